@@ -1,0 +1,1 @@
+"""What every model shares: data, training and evaluation."""

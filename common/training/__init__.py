@@ -1,0 +1,1 @@
+"""The model record and the one loop that trains it."""

@@ -1,0 +1,1 @@
+"""Presets. Each file is loaded by path, as in `--config=configs/fmgan.py:ml1m`."""
