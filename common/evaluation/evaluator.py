@@ -1,0 +1,76 @@
+"""A trained model's figures on held-out rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from common.data.dataset import Interactions
+from common.evaluation import metrics
+from common.evaluation.ratings import errors, fit_biases
+from common.evaluation.scorer import Scorer
+
+CUTOFFS = (3, 5, 10, 20)
+_ACTIVITY = {"1-5": (1, 5), "6-20": (6, 20), "21-100": (21, 100), "over 100": (101, np.inf)}
+
+
+class Evaluator:
+    """Judges lists for the users who have both a seen row and a held-out positive."""
+
+    def __init__(self, seen: Interactions, held_out: Interactions, most_users: int | None = None) -> None:
+        relevant = held_out.positives().matrix()
+        activity = np.bincount(seen.user, minlength=seen.shape[0])
+        users = np.flatnonzero((activity > 0) & (np.diff(relevant.indptr) > 0))
+        self.users = np.sort(np.random.default_rng(0).permutation(users)[:most_users])
+        self._held_out, self._relevant, self._activity = held_out, relevant[self.users], activity[self.users]
+
+    def per_user(self, lists: np.ndarray, cutoffs: Sequence[int] = CUTOFFS) -> pd.DataFrame:
+        """Accuracy by user code, in columns such as "ndcg@5"."""
+        hits, relevant = metrics.find_hits(lists, self._relevant), np.diff(self._relevant.indptr)
+        columns = {
+            f"{name}@{k}": values for k in cutoffs for name, values in metrics.accuracy(hits, relevant, k).items()
+        }
+        return pd.DataFrame(columns, self.users)
+
+    def ndcg(self, scorer: Scorer) -> float:
+        """NDCG@20, by which epochs, settings and models are chosen."""
+        return float(self.per_user(scorer.top(self.users, 20).columns, [20])["ndcg@20"].mean())
+
+    def report(self, scorer: Scorer, cutoffs: Sequence[int] = CUTOFFS, penalty: float = 0.0) -> dict[str, Any]:
+        """Every figure, beside those of the most-popular list. Empty if no user can be judged."""
+        if not len(self.users):
+            return {}
+        lists = scorer.top(self.users, max(cutoffs), offset=scorer.penalty(penalty)).columns
+        popular = scorer.most_popular(self.users, max(cutoffs)).columns
+        report = {
+            "users": len(self.users),
+            **self._summary(lists, scorer.popularity, cutoffs),
+            "by_activity": self._by_activity(self.per_user(lists, cutoffs), scorer),
+            "most_popular": self._summary(popular, scorer.popularity, cutoffs),
+        }
+        return report | self._rating_errors(scorer) if scorer.head else report
+
+    def _summary(self, lists: np.ndarray, popularity: np.ndarray, cutoffs: Sequence[int]) -> dict[str, float]:
+        summary, hits = self.per_user(lists, cutoffs).mean().to_dict(), metrics.find_hits(lists, self._relevant)
+        for k in cutoffs:
+            summary |= {f"{name}@{k}": value for name, value in metrics.exposure(lists[:, :k], popularity).items()}
+            summary[f"tail_recall@{k}"] = metrics.tail_recall(lists[:, :k], hits[:, :k], self._relevant, popularity)
+        return summary
+
+    def _by_activity(self, per_user: pd.DataFrame, scorer: Scorer) -> dict[str, dict[str, float]]:
+        groups = {name: (low <= self._activity) & (self._activity <= high) for name, (low, high) in _ACTIVITY.items()}
+        groups["1-5 with a friend"] = groups["1-5"] & (np.asarray(scorer.tables["friends"].length)[self.users] > 0)
+        return {
+            name: {"users": int(members.sum()), **per_user[members].mean().to_dict()}
+            for name, members in groups.items()
+            if members.any()
+        }
+
+    def _rating_errors(self, scorer: Scorer) -> dict[str, Any]:
+        """Over every held-out row. An item that training never saw is left to the biases by both predictors."""
+        rows = self._held_out
+        baseline = scorer.on_scale(fit_biases(scorer.seen).predict(rows.user, rows.item))
+        predicted, known = baseline.copy(), rows.item < scorer.seen.shape[1]
+        predicted[known] = scorer.ratings(rows.user[known], rows.item[known])
+        return errors(predicted, rows.rating) | {"bias_only": errors(baseline, rows.rating)}

@@ -1,0 +1,102 @@
+"""The one ranking path, behind every metric and every list."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from common.data.rows import Rows
+from common.errors import DivergedError
+from common.training.model import Query
+
+_BLOCK = 64  # columns that share a maximum in `top_k`
+_BATCH = 256  # users scored together
+_BATCHES = 32  # batches in one call to the device, which reuses one score buffer for them all
+
+Score = Callable[[Any, Query], Array]
+
+
+class Audience(NamedTuple):
+    """The users who can be ranked for, one to a row."""
+
+    user: Array  # int32 [rows]: the model's code for the user
+    history: Rows
+    friends: Rows
+    barred: Rows  # columns never to return
+
+
+class Lists(NamedTuple):
+    """Best first, ties going to the lower code. Where too few columns are eligible, the rest are -1 and -inf."""
+
+    columns: np.ndarray  # int32 [users, n]
+    scores: np.ndarray  # float32 [users, n]
+
+
+def rank(
+    score: Score, weights: Any, audience: Audience, rows: np.ndarray, n: int, offset: np.ndarray | None = None
+) -> Lists:
+    """The top `n` of all columns for the given rows of the audience.
+
+    `offset` [columns] is added to every user's scores, and -inf in it rules a column out.
+    """
+    # Three shapes serve every number of users, so a new request does not mean a new compilation.
+    shape = (1, 1) if len(rows) == 1 else (1, 16) if len(rows) <= 16 else (_BATCHES, _BATCH)
+    size = shape[0] * shape[1]
+    results = []
+    for first in range(0, max(len(rows), 1), size):
+        index = np.zeros(size, np.int32)
+        count = len(rows[first : first + size])
+        index[:count] = rows[first : first + size]
+        results.append(_rank(score, n, weights, audience, offset, index.reshape(shape), -(-count // shape[1])))
+    columns, scores = (
+        np.concatenate([np.asarray(part) for part in parts])[: len(rows)] for parts in zip(*results, strict=True)
+    )
+    if not (scores < np.inf).all():
+        raise DivergedError("The model gives scores that are not finite.")
+    return Lists(np.where(scores > -np.inf, columns, -1), scores)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _rank(
+    score: Score, n: int, weights: Any, audience: Audience, offset: Array | None, index: Array, batches: Array
+) -> tuple[Array, Array]:
+    @jax.jit  # traced once, for both its shapes and the loop
+    def rank_batch(rows: Array) -> tuple[Array, Array]:
+        query = Query(audience.user[rows], audience.history.take(rows), audience.friends.take(rows))
+        with jax.default_matmul_precision("highest"):
+            scores = score(weights, query)
+        scores = scores if offset is None else scores + offset
+        barred = audience.barred.take(rows)
+        scores = barred.fold(lambda s, row, entry: s.at[row, barred.columns[entry]].set(-jnp.inf, mode="drop"), scores)
+        return top_k(scores, min(n, scores.shape[1]))
+
+    def fill(number: Array, lists: tuple[Array, Array]) -> tuple[Array, Array]:
+        return jax.tree.map(lambda whole, part: whole.at[number].set(part), lists, rank_batch(index[number]))
+
+    empty = jax.tree.map(
+        lambda part: jnp.zeros((len(index), *part.shape), part.dtype), jax.eval_shape(rank_batch, index[0])
+    )
+    columns, scores = jax.lax.fori_loop(0, batches, fill, empty)
+    return columns.reshape(index.size, -1), scores.reshape(index.size, -1)
+
+
+def top_k(scores: Array, k: int) -> tuple[Array, Array]:
+    """The columns and values of `lax.top_k`, found in the k blocks of columns with the highest maxima.
+
+    Taking maxima runs at the speed of memory, and selection is many times slower.
+    """
+    width = scores.shape[1]
+    if width <= 2 * k * _BLOCK:
+        values, columns = jax.lax.top_k(scores, k)
+        return columns, values
+    whole = width // _BLOCK * _BLOCK
+    maxima = scores[:, :whole].reshape(len(scores), -1, _BLOCK).max(2)
+    blocks = jnp.sort(jax.lax.top_k(maxima, k)[1])  # in column order, to keep the order of ties
+    inside = (blocks[:, :, None] * _BLOCK + jnp.arange(_BLOCK)).reshape(len(scores), -1)
+    candidates = jnp.hstack([inside, jnp.broadcast_to(jnp.arange(whole, width), (len(scores), width - whole))])
+    values, places = jax.lax.top_k(jnp.take_along_axis(scores, candidates, 1, mode="clip"), k)
+    return jnp.take_along_axis(candidates, places, 1), values

@@ -1,0 +1,92 @@
+"""A model with its weights and the rows it learnt from: all that it takes to rank and to rate."""
+
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy import sparse
+
+from common.data.dataset import Interactions
+from common.data.rows import Rows
+from common.evaluation.ranking import Audience, Lists, rank
+from common.training.model import Model, Params, Query, Tables
+
+_jit = lru_cache(maxsize=8)(jax.jit)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    model: Model
+    params: Params
+    tables: Tables
+    seen: Interactions
+    head: Tables = field(default_factory=dict)  # the rating head, if one is fitted
+
+    @cached_property
+    def weights(self) -> Any:
+        with jax.default_matmul_precision("highest"):
+            return _jit(self.model.freeze)(self.params, self.tables)
+
+    @cached_property
+    def audience(self) -> Audience:
+        """The known users, each barred from every item they have seen."""
+        history = self.tables["history"]
+        barred = history if self.seen.positive.all() else Rows.of(self.seen.matrix())
+        return Audience(
+            jax.device_put(np.arange(self.seen.shape[0], dtype=np.int32)), history, self.tables["friends"], barred
+        )
+
+    @cached_property
+    def popularity(self) -> np.ndarray:
+        """The number of users for whom each item is a positive."""
+        return np.bincount(self.seen.positives().item, minlength=self.seen.shape[1])
+
+    @cached_property
+    def mean_rating(self) -> float:
+        return float(self.seen.positives().rating.mean(dtype=np.float64))
+
+    @cached_property
+    def trust(self) -> sparse.csr_array:
+        """The trust graph, on the host."""
+        start, length, columns, values = jax.device_get(self.tables["friends"])
+        links = length.sum()
+        return sparse.csr_array((values[:links], columns[:links], np.append(start, links)), (len(start), len(start)))
+
+    def penalty(self, strength: float) -> np.ndarray | None:
+        """An offset that takes `strength` times log(1 + popularity) from each item's score."""
+        return -np.float32(strength) * np.log1p(self.popularity, dtype=np.float32) if strength else None
+
+    def top(
+        self, rows: np.ndarray, n: int, audience: Audience | None = None, offset: np.ndarray | None = None
+    ) -> Lists:
+        """The model's lists for rows of the audience, by default the known users."""
+        return rank(self.model.score, self.weights, audience or self.audience, rows, n, offset)
+
+    def most_popular(
+        self, rows: np.ndarray, n: int, audience: Audience | None = None, offset: np.ndarray | None = None
+    ) -> Lists:
+        """Like `top`, with log(1 + popularity) as everybody's score."""
+        logits = np.log1p(self.popularity, dtype=np.float32)
+        return rank(same_for_all, logits, audience or self.audience, rows, n, offset)
+
+    def top_friends(self, rows: np.ndarray, n: int) -> Lists:
+        """The users that each known user is likeliest to trust, other than themselves and those they trust already."""
+        assert self.model.score_friends is not None
+        barred = Rows.of(self.trust + sparse.eye_array(self.seen.shape[0], format="csr"))
+        return rank(self.model.score_friends, self.weights, self.audience._replace(barred=barred), rows, n)
+
+    def ratings(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """The rating head's predictions, kept within the scale of the data."""
+        assert self.model.rater is not None
+        return self.on_scale(np.asarray(self.model.rater.predict(self.head, users, items)))
+
+    def on_scale(self, ratings: np.ndarray) -> np.ndarray:
+        return ratings.clip(self.seen.rating.min(), self.seen.rating.max())
+
+
+def same_for_all(logits: Array, query: Query) -> Array:
+    return jnp.broadcast_to(logits, (len(query.user), len(logits)))

@@ -1,0 +1,211 @@
+"""The one training loop.
+
+A run has two stages. The search trains without the validation rows and uses them to find the best epoch. The finish
+goes on from that epoch's weights with every row that is not a test row.
+"""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import serialization
+
+from common.config import Config
+from common.data.dataset import Dataset, Interactions
+from common.errors import DivergedError
+from common.evaluation.evaluator import Evaluator
+from common.evaluation.scorer import Scorer
+from common.training import devices
+from common.training.checkpoints import Checkpoints
+from common.training.journal import Record, journal
+from common.training.model import Model, Params, States, Tables
+from common.training.signals import Interrupted, deferred_signals
+from common.training.step import params_of
+from common.training.tables import make_tables
+
+VALIDATION = "validation/ndcg@20"
+_VALIDATIONS = 20
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Progress:
+    """Where a run stands. With the arrays, this is all that resuming needs."""
+
+    epoch: int = 0  # epochs completed
+    searched: int | None = None  # the epoch at which the search ended
+    stopped_early: bool = False
+    best_epoch: int = 0
+    best_ndcg: float = -1.0
+    choice: float | None = None  # the best of the model's choices
+    validation: dict[str, Any] = field(default_factory=dict)  # the full report on the best epoch
+    history: list[Record] = field(default_factory=list)
+
+    def last_epoch(self, epochs: int, final_share: float) -> int:
+        """Where the finish ends. Epochs asked for after the search has ended lengthen the finish."""
+        assert self.searched is not None
+        return (self.searched if self.stopped_early else epochs) + math.ceil(final_share * self.best_epoch)
+
+
+class Training:
+    """Trains a model on a data set. With a folder, it logs and checkpoints there and resumes from there."""
+
+    def __init__(self, model: Model, dataset: Dataset, config: Config, folder: Path | None = None) -> None:
+        self._model, self._dataset, self._seed, self._settings = model, dataset, config.seed, config.train
+        self._epochs = planned_epochs(model, config)
+        self._runner = devices.EpochRunner(model, config.train.batch_size or model.batch_size, config.seed)
+        self._folder = folder if devices.is_first_host() else None
+        self._checkpoints = folder and Checkpoints(folder / "checkpoints", config.train.checkpoint_seconds)
+        self._states: States = {}
+        self._average: Params = {}
+        self._best: Params = {}
+        self._saved: dict[str, Any] = {}  # arrays to load once the networks exist
+        self.progress = Progress()
+        self.resumed_seconds = 0.0  # spent on epochs by earlier processes
+
+    def resume(self) -> bool:
+        """Takes up the folder's checkpoint, if it has one."""
+        if not self._checkpoints or not (saved := self._checkpoints.restore()):
+            return False
+        self._take_up(saved[0], Progress(**saved[1]))
+        _log.info("Resuming after epoch %d.", self.progress.epoch)
+        return True
+
+    def extend(self, params: Params, progress: Progress) -> None:
+        """Takes up a finished run. Its optimiser state is gone, so that starts afresh."""
+        self._take_up({"best": params}, progress)
+        _log.info("Going on from the finished model of epoch %d, on all rows.", progress.epoch)
+
+    def search(self, watch: Callable[[int, float], None] = lambda epoch, ndcg: None) -> dict[str, Any]:
+        """Finds the best epoch and returns its validation report. `watch` hears of each validation and may raise."""
+        dataset, progress = self._dataset, self.progress
+        sample = Evaluator(dataset.train, dataset.validation, self._settings.validation_users)
+        if progress.searched is None and not len(sample.users):
+            progress.searched = 0
+        if progress.searched is not None:
+            return progress.validation
+        tables = self._begin(dataset.train)
+        every = self._settings.validate_every or max(self._model.epochs // _VALIDATIONS, 1)
+        patience = self._settings.patience or self._model.patience
+
+        def validate(record: Record) -> None:
+            if progress.epoch % every and progress.epoch < self._epochs:
+                return
+            record[VALIDATION] = ndcg = sample.ndcg(Scorer(self._model, self._average, tables, dataset.train))
+            if ndcg >= progress.best_ndcg:
+                progress.best_epoch, progress.best_ndcg, self._best = progress.epoch, ndcg, self._average
+            progress.stopped_early = progress.epoch - progress.best_epoch >= patience
+            watch(progress.epoch, ndcg)
+
+        self._run("Search", tables, lambda: progress.epoch if progress.stopped_early else self._epochs, validate)
+        best = Scorer(self._model, self._best, tables, dataset.train)
+        everyone = Evaluator(dataset.train, dataset.validation)
+        if self._model.choices:
+            progress.choice = max(self._model.choices, key=lambda choice: everyone.ndcg(_choose(best, choice)))
+        progress.validation = everyone.report(self._complete(best))
+        progress.searched = progress.epoch
+        self._restart_from(self._best)
+        return progress.validation
+
+    def finish(self) -> Scorer:
+        """The final model, which has learnt from every row that is not a test row."""
+        self.search()
+        tables = self._begin(self._dataset.known)
+        last = self.progress.last_epoch(self._epochs, self._settings.final_share)
+        self._run("Finish", tables, lambda: last, lambda record: None)
+        return self._complete(Scorer(self._model, self._average, tables, self._dataset.known))
+
+    def _take_up(self, arrays: dict[str, Any], progress: Progress) -> None:
+        self._saved, self.progress = arrays, progress
+        self.resumed_seconds = sum(record["seconds"] for record in progress.history)
+
+    def _begin(self, rows: Interactions) -> Tables:
+        """The tables of a stage. The first stage to run also creates the networks."""
+        tables = make_tables(self._model, rows, self._dataset.trust, self._seed)
+        if not self._states:
+            devices.check_memory(self._model, tables)
+            self._states = jax.jit(self._model.init)(jax.random.key(self._seed), tables)
+            saved, self._saved = self._saved, {}
+            if "states" in saved:
+                self._states = serialization.from_state_dict(self._states, saved["states"])
+                self._average, self._best = jax.device_put((saved["average"], saved["best"]))
+            else:
+                self._restart_from(jax.device_put(saved.get("best", params_of(self._states))))
+        return tables
+
+    def _restart_from(self, params: Params) -> None:
+        self._average, self._best = params, {}
+        copy = jax.tree.map(jnp.copy, params)  # an epoch consumes its states
+        self._states = {name: state.replace(params=copy[name]) for name, state in self._states.items()}
+
+    def _complete(self, scorer: Scorer) -> Scorer:
+        """Adds what is fitted after the weights."""
+        scorer = scorer if self.progress.choice is None else _choose(scorer, self.progress.choice)
+        if self._model.rater and self._dataset.rated:
+            return replace(scorer, head=self._model.rater.fit(scorer.weights, scorer.seen))
+        return scorer
+
+    def _run(self, label: str, tables: Tables, last: Callable[[], int], after_epoch: Callable[[Record], None]) -> None:
+        progress = self.progress
+        if progress.epoch >= last():
+            return
+        self._states, tables = self._runner.replicate((self._states, tables))
+        signals = deferred_signals() if self._checkpoints else nullcontext(lambda: 0)
+        with signals as received, journal(self._folder, progress.history, last(), label) as report:
+            while progress.epoch < last():
+                record = self._epoch(tables)
+                after_epoch(record)
+                progress.history.append(record)
+                report(record)
+                stop = devices.most_on_any_host(received())
+                if self._checkpoints and (stop or self._checkpoints.due()):
+                    arrays = {"states": self._states, "average": self._average, "best": self._best}
+                    self._checkpoints.save(devices.on_one_device(arrays), asdict(progress))
+                if stop:
+                    raise Interrupted(stop)
+
+    def _epoch(self, tables: Tables) -> Record:
+        start, number = time.perf_counter(), self.progress.epoch
+        self._states, losses = self._runner(self._states, tables, number)
+        # Early on the average forgets faster, so that the random start does not linger in it.
+        keep = min(self._model.averaging, number / (number + 4))
+        self._average, finite = _blend(self._average, devices.on_one_device(params_of(self._states)), keep)
+        names = [update.name for update in self._model.updates]
+        if not (finite and np.isfinite(losses).all()):
+            raise _diverged(names, losses, number + 1)
+        self.progress.epoch += 1
+        means = {f"loss/{name}": float(loss) for name, loss in zip(names, losses.mean(0), strict=True)}
+        return {"epoch": number + 1, "seconds": round(time.perf_counter() - start, 4), **means}
+
+
+def planned_epochs(model: Model, config: Config) -> int:
+    return (config.train.epochs or model.epochs) if model.updates else 0
+
+
+@jax.jit
+def _blend(average: Params, params: Params, keep: float) -> tuple[Params, jax.Array]:
+    """The next moving average, and whether all of it is finite."""
+    average = jax.tree.map(lambda old, new: keep * old + (1 - keep) * new, average, params)
+    return average, jnp.isfinite(sum(leaf.sum() for leaf in jax.tree.leaves(average)))
+
+
+def _choose(scorer: Scorer, choice: float) -> Scorer:
+    return replace(scorer, tables=scorer.tables | {"choice": jnp.float32(choice)})
+
+
+def _diverged(names: list[str], losses: np.ndarray, epoch: int) -> DivergedError:
+    bad = np.argwhere(~np.isfinite(losses))
+    what, step = (f"The {names[bad[0, 1]]} loss", bad[0, 0] + 1) if len(bad) else ("A weight", len(losses))
+    return DivergedError(
+        f"{what} is not finite at step {step} of epoch {epoch}. Any earlier checkpoint is kept. "
+        "Try a lower learning rate."
+    )

@@ -1,0 +1,75 @@
+"""One training step, and one epoch of steps, as each device sees them."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from common.training.model import Batch, Model, Params, States, Tables, Update
+
+AXIS = "devices"
+
+
+def params_of(states: States) -> Params:
+    return {name: state.params for name, state in states.items()}
+
+
+def step(model: Model, states: States, tables: Tables, batch: Batch, weights: Array) -> tuple[States, Array]:
+    """Runs the model's updates in order and returns the new states and each update's loss.
+
+    `weights` [batch] sum to 1 over all devices and are 0 for padding, so summing the devices' gradients gives the mean.
+    """
+    before = params_of(states)
+    generated, pull_back = jax.vjp(
+        lambda own: model.generate(before | own, tables, batch), {name: before[name] for name in model.generators}
+    )
+
+    def descend(update: Update, states: States) -> tuple[States, Array]:
+        params = params_of(states)
+
+        def objective(own: Params, generated: Any) -> Array:
+            return jnp.sum(weights * update.loss(params | own, generated, tables, batch))
+
+        own = {name: params[name] for name in update.networks}
+        loss, (gradients, cotangent) = jax.value_and_grad(objective, (0, 1), allow_int=True)(own, generated)
+        if own.keys() & model.generators:
+            for name, gradient in pull_back(cotangent)[0].items():
+                gradients[name] = jax.tree.map(jnp.add, gradients[name], gradient)
+        if jax.lax.axis_size(AXIS) > 1:  # a sum over one device would still copy every gradient
+            loss, gradients = jax.lax.psum((loss, gradients), AXIS)
+        return states | {name: states[name].apply_gradients(grads=gradients[name]) for name in own}, loss
+
+    losses = []
+    for update in model.updates:
+        if update.active is None:
+            states, loss = descend(update, states)
+        else:
+            states, loss = jax.lax.cond(update.active(batch.epoch), partial(descend, update), _skip, states)
+        losses.append(loss)
+    return states, jnp.stack(losses)
+
+
+def _skip(states: States) -> tuple[States, Array]:
+    return states, jnp.zeros(())
+
+
+def epoch(
+    model: Model, states: States, tables: Tables, seed: Array, number: Array, index: Array
+) -> tuple[States, Array]:
+    """Scans over `index` [steps, batch], in which -1 is padding. Returns the states and the losses [steps, updates].
+
+    Keys come from the seed, the epoch and the example, so neither resuming nor the device count changes a draw.
+    """
+    tables_key, step_key, example_key = jax.random.split(jax.random.fold_in(jax.random.key(seed), number + 1), 3)
+    tables = tables | model.begin_epoch(params_of(states), tables, tables_key)
+    real = index >= 0
+    weights = real / jax.lax.psum(real.sum(1, keepdims=True), AXIS)
+
+    def scan_step(states: States, inputs: tuple[Array, Array, Array]) -> tuple[States, Array]:
+        index, weights, shared_key = inputs
+        keys = jax.vmap(partial(jax.random.fold_in, example_key))(index)
+        return step(model, states, tables, Batch(index, keys, shared_key, number), weights)
+
+    return jax.lax.scan(scan_step, states, (jnp.maximum(index, 0), weights, jax.random.split(step_key, len(index))))

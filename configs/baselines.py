@@ -1,0 +1,14 @@
+"""The baselines, chosen by `model.name`. The other `model` settings are then that baseline's own.
+
+python -m launch.main --config=configs/baselines.py:ml1m --config.model.name=ease
+"""
+
+from ml_collections import ConfigDict
+
+from common.config import preset_config
+from common.data.settings import NAMES
+from gan_recsys import models
+
+
+def get_config(preset: str, model: str = "itempop") -> ConfigDict:
+    return preset_config(preset, NAMES, model, models.find(model).Settings())

@@ -1,0 +1,29 @@
+"""The table of models. Each is a module with a `Settings` dataclass and `build(settings, shape) -> Model`."""
+
+from types import ModuleType
+
+from common.baselines import itempop
+from common.config import Config
+from common.errors import unknown
+from common.training.model import Model, Shape
+from fmgan_jax import model as fmgan
+
+MODELS: dict[str, ModuleType] = {
+    "fmgan": fmgan,
+    "itempop": itempop,
+}
+
+
+def find(name: str) -> ModuleType:
+    if name not in MODELS:
+        raise unknown("model", name, MODELS)
+    return MODELS[name]
+
+
+def build(config: Config, shape: Shape) -> Model:
+    return find(config.model_name).build(config.model, shape)
+
+
+def is_social(config: Config) -> bool:
+    """Whether the model reads the trust graph."""
+    return getattr(config.model, "social", False)

@@ -1,0 +1,48 @@
+"""Writing tables of results: CSV, Parquet or text for a terminal."""
+
+import unicodedata
+from pathlib import Path
+
+import pandas as pd
+
+from common.errors import unknown
+from common.files import new_file
+
+# A spreadsheet runs a cell that starts like this, unless the cell is just a number.
+_FORMULA = r"\s*[=+\-@＝＋－＠]|[\t\r]"
+_NUMBER = r"[+-]?[0-9]+(?:\.[0-9]+)?"
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+def check_format(path: Path) -> None:
+    if path.suffix.lower() not in (*_SEPARATORS, ".parquet"):
+        raise unknown("output format", path.suffix, (*_SEPARATORS, ".parquet"))
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Writes the whole file or nothing. In CSV, an apostrophe goes before text that would run as a formula."""
+    check_format(path)
+    with new_file(path) as partial:
+        if path.suffix.lower() == ".parquet":
+            table.to_parquet(partial, index=False)
+        else:
+            texts = {name: _inert(table[name]) for name in table.select_dtypes(exclude=["number", "bool"])}
+            table.assign(**texts).to_csv(partial, sep=_SEPARATORS[path.suffix.lower()], index=False)
+
+
+def as_text(table: pd.DataFrame) -> str:
+    """A table for the terminal, with control characters spelt out so that an id cannot steer it."""
+    if table.empty:
+        return "No rows."
+    texts = {name: table[name].fillna("").map(_visible) for name in table.select_dtypes(exclude=["number", "bool"])}
+    return table.assign(**texts).to_string(index=False, float_format="{:.4f}".format, na_rep="")
+
+
+def _inert(column: pd.Series) -> pd.Series:
+    text = column.astype("string")
+    runs = text.str.match(f"(?:{_FORMULA})", na=False) & ~text.str.fullmatch(_NUMBER, na=False)
+    return text.mask(runs, "'" + text) if runs.any() else text
+
+
+def _visible(text: object) -> str:
+    return "".join(repr(letter)[1:-1] if unicodedata.category(letter) == "Cc" else letter for letter in str(text))

@@ -1,0 +1,91 @@
+"""What the commands share: flags, logging, and short messages in place of tracebacks.
+
+Each command imports the library inside its `main`, so that `--help` and a mistyped flag answer at once.
+"""
+
+import argparse
+import logging
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from absl.flags import argparse_flags
+
+from common.errors import DivergedError, InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_OVERRIDE = "--config."
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    return argparse_flags.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
+    )
+
+
+def parse_with_overrides(
+    flags: argparse.ArgumentParser, argv: Sequence[str] | None
+) -> tuple[argparse.Namespace, dict[str, str]]:
+    """Sets aside `--config.KEY=VALUE` and `--config.KEY VALUE`, which are checked once the config is loaded."""
+    words, others, overrides = iter(sys.argv[1:] if argv is None else argv), [], {}
+    for word in words:
+        if word.startswith(_OVERRIDE):
+            key, equals, value = word.removeprefix(_OVERRIDE).partition("=")
+            overrides[key] = value if equals else next(words, "--")
+            if not equals and overrides[key].startswith("--"):
+                flags.error(f"{word} needs a value, as in {word}=VALUE")
+        else:
+            others.append(word)
+    return flags.parse_args(others), overrides
+
+
+def comma_list(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def add_output(flags: argparse.ArgumentParser) -> None:
+    flags.add_argument("--output", type=Path, help="a .csv, .tsv or .parquet file; by default, a table on the terminal")
+
+
+def check_output(args: argparse.Namespace) -> None:
+    """Refuses, before any work is done, an output that cannot be written or that would replace an input."""
+    from gan_recsys.output import check_format
+
+    if args.output:
+        check_format(args.output)
+        target = args.output.resolve()
+        for name, path in vars(args).items():
+            if name != "output" and isinstance(path, Path) and path.resolve() == target:
+                raise InputError(f"--output is the same file as --{name}.")
+
+
+def deliver(table: "pd.DataFrame", output: Path | None) -> None:
+    from gan_recsys.output import as_text, write_table
+
+    if output is None:
+        print(as_text(table))
+    else:
+        write_table(table, output)
+        print(f"Wrote {len(table):,} rows to {output}.")
+
+
+def run(main: Callable[[], None]) -> None:
+    """Runs a command, with the library's log on standard error."""
+    handler = logging.StreamHandler()
+    for package in ("common", "gan_recsys"):
+        logger = logging.getLogger(package)
+        logger.handlers, logger.propagate = [handler], False
+        logger.setLevel(logging.INFO)
+    try:
+        main()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        sys.stdout = None
+    except (InputError, DivergedError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt as stop:
+        print(str(stop) or "Interrupted.", file=sys.stderr)
+        sys.exit(128 + getattr(stop, "signal_number", signal.SIGINT))

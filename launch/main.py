@@ -1,0 +1,49 @@
+"""Trains a model, prints its figures and leaves a run folder. The same command resumes an interrupted run.
+
+    python -m launch.main --config=configs/fmgan.py:ml1m
+    python -m launch.main --config=configs/mbsgan.py:custom --config.data.ratings=r.csv --config.data.trust=t.csv
+    python -m launch.main --config=configs/baselines.py:ml1m --config.model.name=ease
+
+Any setting can be changed with --config.KEY=VALUE.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from launch import command
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    flags = command.parser(__doc__)
+    flags.add_argument("--config", required=True, metavar="FILE:PRESET", help="such as configs/fmgan.py:demo")
+    flags.add_argument("--workdir", type=Path, help="the run folder; by default, one under runs/ named for the run")
+    flags.add_argument("--show_config", action="store_true", help="print every setting and exit")
+    flags.add_argument("--coordinator", metavar="HOST:PORT", help="for several hosts: where process 0 listens")
+    flags.add_argument("--processes", type=int, default=1, help="for several hosts: how many processes take part")
+    flags.add_argument("--process_id", type=int, default=0, help="for several hosts: this process's number, from 0")
+    args, overrides = command.parse_with_overrides(flags, argv)
+    if not 0 <= args.process_id < args.processes or (args.processes > 1 and not args.coordinator):
+        flags.error("several hosts need --coordinator, --processes and a --process_id below --processes")
+
+    from common.data.loading import load_dataset, load_titles
+    from common.evaluation.summary import summary
+    from common.training import devices
+    from gan_recsys import models
+    from gan_recsys.configuration import load_config
+    from gan_recsys.fitting import fit_dataset
+
+    config = load_config(args.config, overrides)
+    if args.show_config:
+        print("\n".join(f"{key}={value}" for key, value in config.as_json().items()))
+        return
+    if args.coordinator:
+        devices.join_hosts(args.coordinator, args.processes, args.process_id)
+    dataset, titles = load_dataset(config.data, social=models.is_social(config)), load_titles(config.data)
+    recommender = fit_dataset(config, dataset, args.workdir or Path("runs"), titles, within=not args.workdir)
+    if devices.is_first_host():
+        print(summary(recommender.metrics))
+        print(f"\nFor lists: python -m launch.recommend --workdir={recommender.folder} --output=recs.csv")
+
+
+if __name__ == "__main__":
+    command.run(main)

@@ -1,0 +1,60 @@
+"""Writes top-N lists from a finished run.
+
+python -m launch.recommend --workdir=DIR --top_n=20 --output=recs.csv
+python -m launch.recommend --workdir=DIR --users=alice,bob
+python -m launch.recommend --workdir=DIR --history=new_users.csv
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from launch import command
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    flags = command.parser(__doc__)
+    flags.add_argument("--workdir", type=Path, required=True, help="a finished run folder")
+    flags.add_argument("--top_n", type=int, default=10, help="the most items for a user (default: 10)")
+    who = flags.add_mutually_exclusive_group()
+    who.add_argument("--users", type=command.comma_list, help="user ids, separated by commas; by default, everyone")
+    who.add_argument("--users_file", type=Path, help="a file of user ids, one to a line")
+    flags.add_argument("--history", type=Path, help="ratings of new users, who are served with no retraining")
+    flags.add_argument("--friends", type=Path, help="whom the new users trust, for MBSGAN")
+    flags.add_argument("--allow", type=Path, help="a file of the only item ids that may be listed")
+    flags.add_argument("--deny", type=Path, help="a file of item ids never to list")
+    flags.add_argument("--popularity_penalty", type=float, default=0.0, help="favours the long tail; try 0.1 to 1")
+    flags.add_argument(
+        "--unknown",
+        choices=("error", "popular"),
+        default="error",
+        help="refuse unknown ids, or skip unknown items and give unknown users a labelled most-popular list",
+    )
+    flags.add_argument("--titles", type=Path, help="an item file, to add a title column")
+    command.add_output(flags)
+    args = flags.parse_args(argv)
+
+    from common.data.reading import read_ids
+    from gan_recsys import load
+
+    recommender = load(args.workdir)
+    command.check_output(args)
+    users, allow, deny = (path and read_ids(path) for path in (args.users_file, args.allow, args.deny))
+    lists = recommender.recommend(
+        args.users if users is None else users,
+        args.top_n,
+        history=args.history,
+        friends=args.friends,
+        allow=allow,
+        deny=deny,
+        popularity_penalty=args.popularity_penalty,
+        unknown=args.unknown,
+        titles=args.titles,
+    )
+    # A file keeps to the four fixed columns unless titles are asked for.
+    command.deliver(
+        lists.drop(columns="title", errors="ignore") if args.output and not args.titles else lists, args.output
+    )
+
+
+if __name__ == "__main__":
+    command.run(main)
