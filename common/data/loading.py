@@ -8,9 +8,12 @@ from common.data import synthetic
 from common.data.assembling import assemble
 from common.data.dataset import Dataset
 from common.data.named import NAMED_SETS, fetch
-from common.data.reading import Source, read_ratings, read_titles, read_trust
+from common.data.reading import read_ratings, read_titles, read_trust
 from common.data.settings import PRESET, DataSettings
+from common.data.sources import Source
 from common.errors import InputError
+
+_COLUMN_SETTINGS = ("user_column", "item_column", "rating_column", "time_column")
 
 
 def load_dataset(
@@ -28,30 +31,40 @@ def load_dataset(
         social: Whether to read the trust graph.
         ratings, trust, test: A path, DataFrame or SciPy sparse matrix in place of the settings' file.
     """
+    if ratings is not None:
+        settings = replace(settings, ratings="")
     if social and trust is None and settings.trust == PRESET and not _has_own(settings, "trust"):
         raise InputError(
-            f"This model uses a trust graph, and the {settings.name} preset has none. "
+            "This model uses a trust graph, and none comes with these ratings. "
             'Set data.trust=FILE, or data.trust="" to train with no graph.'
         )
-    found = _find(settings, "ratings", ratings)
-    if found is None:
+    tested = _find(settings, "test", test)
+    if tested:
+        settings = replace(settings, split="random")
+    rated = _find(settings, "ratings", ratings)
+    if rated is None:
         raise InputError("There are no ratings to learn from. Set data.ratings=FILE.")
-    rows = read_ratings(*found)
-    found = _find(settings, "test", test)
-    test_rows = read_ratings(*found) if found else None
-    found = _find(settings, "trust", trust) if social else None
-    return assemble(settings, rows, test_rows, read_trust(*found) if found else None)
+    trusted = _find(settings, "trust", trust) if social else None
+    return assemble(
+        settings,
+        read_ratings(*rated),
+        read_ratings(tested[0], replace(tested[1], split="random"), "test") if tested else None,
+        read_trust(*trusted) if trusted else None,
+    )
 
 
-def load_titles(settings: DataSettings, source: Source | None = None) -> pd.Series | None:
-    """Titles by item id as text, from `source` or else from `data.titles`."""
-    if source is None and settings.titles == PRESET and settings.ratings != PRESET:
-        return None  # other ratings may use the preset's ids for other items
+def load_titles(settings: DataSettings, source: Source | pd.Series | None = None) -> pd.Series | None:
+    """Titles by item id as text, from `source` or else from `data.titles`. A Series has the ids as its index."""
+    if isinstance(source, pd.Series):
+        source = pd.DataFrame({"item": source.index, "title": source.array})
     found = _find(settings, "titles", source)
     return read_titles(*found) if found else None
 
 
 def _has_own(settings: DataSettings, role: str) -> bool:
+    # Other ratings may use the same ids for other things, and then titles or a generated graph would mislead.
+    if settings.ratings != PRESET and (role == "titles" or settings.name == "demo"):
+        return False
     if settings.name == "demo":
         return role != "test"
     return settings.name in NAMED_SETS and role in NAMED_SETS[settings.name].files
@@ -63,17 +76,20 @@ def _find(settings: DataSettings, role: str, given: Source | None) -> tuple[Sour
         return given, settings
     if (path := getattr(settings, role)) != PRESET:
         return (path, settings) if path else None
-    if not _has_own(settings, role):
-        return None
-    # The user's encoding and column settings describe their own files, but "none" can still switch a column off.
-    off = {name: "none" for name in ("rating_column", "time_column") if getattr(settings, name) == "none"}
-    layout = NAMED_SETS[settings.name].layout if settings.name in NAMED_SETS else DataSettings()
-    return _own(settings, role), replace(layout, split=settings.split, **off)  # type: ignore[arg-type]
+    return (_own_source(settings, role), _own_layout(settings)) if _has_own(settings, role) else None
 
 
-def _own(settings: DataSettings, role: str) -> Source:
+def _own_source(settings: DataSettings, role: str) -> Source:
     if settings.name in NAMED_SETS:
         return fetch(NAMED_SETS[settings.name], role)
     if role == "ratings":
         return synthetic.ratings(settings.demo_users, settings.demo_items, settings.demo_ratings)
     return synthetic.trust(settings.demo_users) if role == "trust" else synthetic.titles(settings.demo_items)
+
+
+def _own_layout(settings: DataSettings) -> DataSettings:
+    """How to read a named set's own files. Column settings apply too, unless they describe a file of the user's."""
+    layout = NAMED_SETS[settings.name].layout if settings.name in NAMED_SETS else DataSettings()
+    all_own = {settings.ratings, settings.test} <= {PRESET, ""}
+    chosen = {name: getattr(settings, name) for name in _COLUMN_SETTINGS if all_own and getattr(settings, name)}
+    return replace(layout, split=settings.split, **chosen)

@@ -8,8 +8,9 @@ from common.settings import setting
 PRESET = "preset"
 NAMES = ("ml100k", "ml1m", "filmtrust", "douban", "ciao", "epinions", "cfgan_ml100k", "cfgan_ciao", "demo", "custom")
 
-MAX_BYTES = 4 * 2**30  # of one file, after decompression
+MAX_BYTES = 2 * 2**30  # of one file, after decompression
 MAX_ROWS = 100_000_000
+MAX_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
