@@ -64,6 +64,11 @@ def on_one_device(tree: Tree) -> Tree:
     return jax.tree.map(lambda array: array.addressable_data(0), tree)
 
 
+def to_device(tree: Tree) -> Tree:
+    """Places arrays as `on_one_device` does, so that functions of either compile only once."""
+    return jax.device_put(tree, jax.local_devices()[0])
+
+
 def check_memory(model: Model, tables: Tables) -> None:
     """Refuses, before anything is allocated, networks that the device cannot train."""
     states = jax.eval_shape(model.init, jax.random.key(0), tables)

@@ -137,9 +137,9 @@ class Training:
             saved, self._saved = self._saved, {}
             if "states" in saved:
                 self._states = serialization.from_state_dict(self._states, saved["states"])
-                self._average, self._best = jax.device_put((saved["average"], saved["best"]))
+                self._average, self._best = devices.to_device((saved["average"], saved["best"]))
             else:
-                self._restart_from(jax.device_put(saved.get("best", params_of(self._states))))
+                self._restart_from(devices.to_device(saved.get("best", params_of(self._states))))
         return tables
 
     def _restart_from(self, params: Params) -> None:

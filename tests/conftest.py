@@ -1,0 +1,20 @@
+"""Tests spend most of their time compiling tiny programs, so they share a cache and skip LLVM's optimisations."""
+
+import os
+import shutil
+import tempfile
+
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        return
+    cache = tempfile.mkdtemp(prefix="gan-recsys-tests-")
+    config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = cache
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.05"
+    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
