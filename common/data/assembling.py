@@ -3,21 +3,30 @@
 import logging
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from common.data.dataset import Dataset, Interactions
-from common.data.encoding import encode, encode_with_times, pair_keys
-from common.data.ids import codes, extended, in_order
+from common.data.encoding import encode_test, encode_with_times, pair_keys
+from common.data.ids import codes, in_order
 from common.data.settings import DataSettings
 from common.data.splitting import held_out
 from common.data.trust import trust_graph
 from common.errors import InputError
 
 logger = logging.getLogger(__name__)
+
+
+class _Split(NamedTuple):
+    """Rows whose codes follow the order of the ids, which is what the random draws go by."""
+
+    known: Interactions
+    time: np.ndarray | None  # of the known rows
+    test: Interactions
+    strangers: int = 0  # test pairs whose users have no code
 
 
 def assemble(
@@ -29,50 +38,36 @@ def assemble(
     merged = len(ratings) - len(known)
     _check_positives(known, ratings, settings)
     if test is None:
-        manner, every_item = settings.split, items
-        if manner == "time" and time is None:
-            raise InputError(f"data.split=time needs times, and {ratings.attrs['source']} has no time column.")
-        held = held_out(known.user, time, manner, settings.test_fraction, np.random.default_rng(settings.split_seed))
-        known, tested, time = known.select(~held), known.select(held), None if time is None else time[~held]
-        test_rows = len(tested)
+        known, time, tested, strangers = _draw_test(known, time, settings, ratings.attrs["source"])
     else:
-        _check_test(test, known, users, items)
-        manner, every_item = "random", extended(items, test["item"].cat.categories)
-        tested = encode(test, users, every_item, settings.min_rating)
-        test_rows = len(tested) + len(test.loc[codes(test["user"], users) < 0, ["user", "item"]].drop_duplicates())
-
-    held = held_out(
-        known.user, time, manner, settings.validation_fraction, np.random.default_rng([settings.split_seed, 1])
-    )
-    held &= (np.bincount(known.user[~held], minlength=len(users)) > 0)[known.user]  # no history, nothing to validate
+        known, time, tested, strangers = _given_test(known, test, users, items, settings)
+    held = _draw_validation(known, time, settings)
+    del time
 
     is_rater = np.bincount(known.user, minlength=len(users)) > 0
-    tested = tested.select(is_rater[tested.user])
-    user_code, users = (np.cumsum(is_rater) - 1).astype(np.int32), users[is_rater]
+    dropped = strangers + int(np.count_nonzero(~is_rater[tested.user]))
+    tested, users = tested.select(is_rater[tested.user]), users[is_rater]
     graph = sparse.csr_array((len(users), len(users)), dtype=np.float32)
     if trust is not None:
         users, graph = trust_graph(trust, users)
-    catalogue, beyond = _item_order(known, held, tested, len(every_item))
-    item_code = np.zeros(len(every_item), np.int32)
+
+    catalogue, beyond = _item_order(known, held, tested)
+    user_code, item_code = (np.cumsum(is_rater) - 1).astype(np.int32), np.zeros(tested.shape[1], np.int32)
     item_code[np.append(catalogue, beyond)] = np.arange(len(catalogue) + len(beyond))
-
-    def renumbered(rows: Interactions, width: int) -> tuple[Interactions, np.ndarray]:
-        rows = replace(rows, user=user_code[rows.user], item=item_code[rows.item], shape=(len(users), width))
-        order = np.argsort(pair_keys(rows.user, rows.item))
-        return rows.select(order), order
-
-    tested, _ = renumbered(tested, len(catalogue) + len(beyond))
-    known, order = renumbered(known, len(catalogue))
+    tested, _ = _renumbered(tested, user_code, item_code, (len(users), len(catalogue) + len(beyond)))
+    known, order = _renumbered(known, user_code, item_code, (len(users), len(catalogue)))
     train, validation = known.select(~held[order]), known.select(held[order])
+
     protocol = _protocol(settings, given=test is not None) | {
         "users": len(users),
         "items": len(catalogue),
         "train_rows": len(train),
         "validation_rows": len(validation),
         "test_rows": len(tested),
+        "test_has_ratings": "rating" in (ratings if test is None else test),
         "trust_links": int(graph.nnz),
         "merged_rows": merged,
-        "dropped_test_rows": test_rows - len(tested),
+        "dropped_test_rows": dropped,
         "unseen_test_items": len(beyond),
     }
     _log(protocol, known)
@@ -80,8 +75,41 @@ def assemble(
     return Dataset(users, items[catalogue], known, train, validation, tested, graph, rated, protocol)
 
 
-def _item_order(known: Interactions, held: np.ndarray, test: Interactions, width: int) -> tuple[np.ndarray, np.ndarray]:
+def _draw_test(rows: Interactions, time: np.ndarray | None, settings: DataSettings, source: str) -> _Split:
+    if settings.split == "time" and (time is None or time.min() == time.max()):
+        found = "no time column" if time is None else "the same time on every row"
+        raise InputError(f"data.split=time needs times, and {source} has {found}.")
+    held = held_out(rows.user, time, settings.split, settings.test_fraction, np.random.default_rng(settings.split_seed))
+    return _Split(rows.select(~held), None if time is None else time[~held], rows.select(held))
+
+
+def _given_test(
+    known: Interactions, test: pd.DataFrame, users: pd.Index, items: pd.Index, settings: DataSettings
+) -> _Split:
+    _check_test(test, known, users, items)
+    strangers = test.loc[codes(test["user"], users) < 0, ["user", "item"]].drop_duplicates()
+    return _Split(known, None, encode_test(test, users, items, settings.min_rating), len(strangers))
+
+
+def _draw_validation(known: Interactions, time: np.ndarray | None, settings: DataSettings) -> np.ndarray:
+    rng = np.random.default_rng([settings.split_seed, 1])
+    held = held_out(known.user, time, settings.split, settings.validation_fraction, rng)
+    has_history = np.bincount(known.user[~held], minlength=known.shape[0]) > 0
+    return held & has_history[known.user]
+
+
+def _renumbered(
+    rows: Interactions, user_code: np.ndarray, item_code: np.ndarray, shape: tuple[int, int]
+) -> tuple[Interactions, np.ndarray]:
+    """The rows under their final codes, sorted again, and where each came from."""
+    rows = replace(rows, user=user_code[rows.user], item=item_code[rows.item], shape=shape)
+    order = np.argsort(pair_keys(rows.user, rows.item))
+    return rows.select(order), order
+
+
+def _item_order(known: Interactions, held: np.ndarray, test: Interactions) -> tuple[np.ndarray, np.ndarray]:
     """The items of `known` from the most to the least popular outside `held`, and the items that only `test` has."""
+    width = test.shape[1]
     is_known = np.bincount(known.item, minlength=width) > 0
     by_popularity = np.argsort(-np.bincount(known.item[known.positive & ~held], minlength=width), kind="stable")
     is_tested = np.bincount(test.item, minlength=width) > 0
@@ -89,11 +117,12 @@ def _item_order(known: Interactions, held: np.ndarray, test: Interactions, width
 
 
 def _check_positives(rows: Interactions, ratings: pd.DataFrame, settings: DataSettings) -> None:
-    if rows.positive.any():
-        return
-    rule = f"reaches data.min_rating={settings.min_rating:g}" if math.isfinite(settings.min_rating) else "is above 0"
-    found = f"the highest is {rows.rating.max():g}" if "rating" in ratings else "it has no rating column"
-    raise InputError(f"No rating in {ratings.attrs['source']} {rule}: {found}. Set a lower data.min_rating.")
+    source, threshold = ratings.attrs["source"], f"data.min_rating={settings.min_rating:g}"
+    if "rating" not in ratings and settings.min_rating > 1:
+        raise InputError(f"{threshold} needs ratings, and {source} has no rating column.")
+    if not rows.positive.any():
+        rule = f"reaches {threshold}" if math.isfinite(settings.min_rating) else "is above 0"
+        raise InputError(f"No rating in {source} {rule}: the highest is {rows.rating.max():g}. Set data.min_rating.")
 
 
 def _check_test(test: pd.DataFrame, known: Interactions, users: pd.Index, items: pd.Index) -> None:

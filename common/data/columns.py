@@ -14,6 +14,7 @@ _DATE = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b.*|.*\b(\d{1,2}[ -][a-z]{3,9}|[a-z]{3,9} \d{1,2}),?[ -]\d{4}\b.*", re.I
 )
 _EPOCH = re.compile(r"[1-9]\d{7,18}(\.\d*)?|[1-9]\.\d+e\+?(0?[89]|1\d)", re.I)  # 20240131 counts too
+_DISTRUST = r" *(-[0-9.,]+|0([.,]0*)?|false|no|distrust.*|block.*|foe|enemy) *"
 
 
 def rating_columns(table: Table, chosen: Mapping[str, str]) -> dict[str, int]:
@@ -42,18 +43,20 @@ def rating_columns(table: Table, chosen: Mapping[str, str]) -> dict[str, int]:
 def trust_columns(table: Table) -> dict[str, int]:
     """The positions of user and friend, and of weight if there is one. Unknown names go by position."""
     found = by_name(table, names.TRUST, {})
-    free = _free(table, found)
-    for role in ("user", "friend"):
-        if role not in found and free:
-            found[role] = free.pop(0)
-    free = [column for column in free if not _holds_times(table.columns[column])]
-    if "friend" not in found or ("weight" not in found and len(free) > 1):
-        raise InputError(
-            f"{table.source}: cannot tell who trusts whom from {_labels(table)}. "
-            "Give the columns user, friend and optionally weight, in that order or under those names."
-        )
-    if "weight" not in found and free:  # whatever its name, this column may mark distrust
-        found["weight"] = free[0]
+    guessed = [role for role in ("user", "friend") if role not in found]
+    found |= zip(guessed, _free(table, found), strict=False)
+    others = [column for column in _free(table, found) if not _holds_times(table.columns[column])]
+    advice = "Give the columns user, friend and optionally weight, in that order or under those names."
+    if not {"user", "friend"} <= found.keys() or (guessed and len(others) > 1):
+        raise InputError(f"{table.source}: cannot tell who trusts whom from {_labels(table)}. {advice}")
+    if guessed and others:
+        found.setdefault("weight", others[0])
+    for column in others if "weight" not in found else []:
+        if table.columns[column].drop_duplicates().astype(str).str.fullmatch(_DISTRUST, case=False).any():
+            raise InputError(
+                f"{table.source}: {table.label(column)} may mark distrust. Name it weight if it does, with 0 or less "
+                "for distrust, and remove it otherwise."
+            )
     found.pop("time", None)
     return found
 
@@ -143,14 +146,13 @@ def _is_named(table: Table) -> bool:
 
 
 def _free(table: Table, found: dict[str, int]) -> list[int]:
-    """The columns not yet in use, less empty unnamed ones and a saved index."""
+    """The columns not yet in use, less a saved index and the empty ones that trailing separators leave."""
     header = table.names or [""] * len(table.columns)
-    has_index = any(header) and len(header) > 1 and names.key(header[0]) in ("", "unnamed0", "index")
-    return [
-        column
-        for column in range(int(has_index), len(header))
-        if column not in found.values() and (header[column] or not is_blank(table.columns[column]).all())
-    ]
+    index_names = ("", "unnamed0", "index", "id") if found else ("", "unnamed0", "index")
+    start, end = int(any(header) and len(header) > 1 and names.key(header[0]) in index_names), len(header)
+    while end > start + 1 and not header[end - 1] and is_blank(table.columns[end - 1]).all():
+        end -= 1
+    return [column for column in range(start, end) if column not in found.values()]
 
 
 def _head(cells: pd.Series) -> list[str]:

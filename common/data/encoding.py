@@ -41,7 +41,7 @@ def encode_with_times(
         order = np.delete(order, repeats)
     rating = rating[order]
     # With no threshold, a 0 or a thumbs-down -1 must still not teach the model that the user likes the item.
-    positive = rating >= np.float32(min_rating) if math.isfinite(min_rating) else rating > 0
+    positive = rating >= np.float32(min_rating) if math.isfinite(min_rating) and "rating" in frame else rating > 0
     merged = Interactions(user[order], item[order], rating, positive, (len(users), len(items)))
     return merged, None if time is None else time[order]
 

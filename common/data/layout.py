@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from common.data.names import key
+from common.data.names import is_never_an_id, key
 from common.errors import InputError
 
 SEPARATORS = {"::": "'::'", "\t": "tab", ";": "semicolon", ",": "comma", "|": "'|'", " ": "space"}  # by priority
@@ -32,9 +32,9 @@ def delimiter(separator: str) -> str:
     return separator if len(separator) == 1 else _ONE_CHARACTER
 
 
-def is_quoted(data: bytes, separator: str) -> bool:
-    """Whether quotes wrap cells. In MovieLens' "::" files they are part of the titles."""
-    return separator != "::" or data.startswith(b'"')
+def quote(data: bytes, separator: str) -> str | None:
+    """The character that wraps cells, if any. In MovieLens' "::" files, quotes are part of the titles."""
+    return '"' if separator != "::" or data.startswith(b'"') else None
 
 
 def plain_csv(data: bytes, separator: str) -> bytes:
@@ -67,7 +67,7 @@ def find_layout(source: str, data: bytes, known: set[str], separator: str, *, is
     lines = _lines(head, separator)
     if not lines:
         raise InputError(f"{source} is empty.")
-    header = _known_header(lines[:1] if is_list and not separator else lines, known)
+    header = _known_header(lines, known)
     start = header
     if start is None:
         start = 0 if is_list else _first_row(lines)
@@ -81,7 +81,7 @@ def find_layout(source: str, data: bytes, known: set[str], separator: str, *, is
         raise InputError(f"{source} has a header but no rows.")
     for line in lines[:header]:
         if _is_like(line.cells, body[0].cells) and any(map(_NUMBER.fullmatch, line.cells)):
-            raise InputError(f"{source}, line {line.number}: a row stands above the header on line {lines[header][0]}.")
+            raise InputError(f"{source}, line {line.number}: a row stands above the header.")
     width = _usual_width(body)
     if any(names[width:]) or any(any(line.cells[len(names) :]) for line in body):  # more than a trailing separator
         width = len(names)
@@ -90,9 +90,8 @@ def find_layout(source: str, data: bytes, known: set[str], separator: str, *, is
 
 def _lines(head: bytes, separator: str) -> list[_Line]:
     """The lines that hold a value."""
-    quoting = csv.QUOTE_MINIMAL if is_quoted(head, separator) else csv.QUOTE_NONE
     text = plain_csv(head, separator).decode(errors="replace")  # the head may end inside a character
-    reader = csv.reader(text.split("\n"), delimiter=delimiter(separator), quoting=quoting)
+    reader = csv.reader(text.split("\n"), delimiter=delimiter(separator), quotechar=quote(head, separator))
     lines, number = [], 1
     for cells in reader:
         lines.append(_Line(number, [cell.strip() for cell in cells]))
@@ -121,19 +120,21 @@ def _usual_width(lines: list[_Line]) -> int:
 
 
 def _known_header(lines: list[_Line], known: set[str]) -> int | None:
-    """The position of the line with the most known names. One name is enough only among cells that are not numbers."""
-    best, most = None, 0
+    """The position of the line with the most known names, if they are too telling to be ids."""
+    best, most, first_row = None, 0, _first_row(lines)
     for position, (_, cells) in enumerate(lines[:30]):
         names = {key(cell) for cell in cells} & known
-        if numbered := {name for name in names if name[-1].isdigit()}:
-            # "user1" is a name above "alice", and an id among "user2" and "user3".
-            others = {key(cell) for line in lines if line is not lines[position] for cell in line.cells}
-            names -= numbered if any(re.fullmatch(r"user\d+", other) for other in others) else set()
-        if len(names) == 1 and (any(map(_NUMBER.fullmatch, cells)) or position != _first_row(lines)):
-            continue
-        if len(names) > most:
+        if any(name[-1].isdigit() for name in names) and _has_numbered_users(lines[:position] + lines[position + 1 :]):
+            continue  # "user1" is a name above "alice", but an id among "user2" and "user3"
+        at_top = position == first_row and not any(map(_NUMBER.fullmatch, cells))
+        signs = at_top + (len(names) > 1) + any(map(is_never_an_id, names)) + any(n.endswith("id") for n in names)
+        if signs >= 2 and len(names) > most:
             best, most = position, len(names)
     return best
+
+
+def _has_numbered_users(lines: list[_Line]) -> bool:
+    return any(re.fullmatch(r"user\d+", key(cell)) for line in lines for cell in line.cells)
 
 
 def _first_row(lines: list[_Line]) -> int:

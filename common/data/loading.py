@@ -7,7 +7,7 @@ import pandas as pd
 from common.data import synthetic
 from common.data.assembling import assemble
 from common.data.dataset import Dataset
-from common.data.named import NAMED_SETS, fetch
+from common.data.named import NAMED_SETS, fetch, location
 from common.data.reading import read_ratings, read_titles, read_trust
 from common.data.settings import PRESET, DataSettings
 from common.data.sources import Source
@@ -67,7 +67,11 @@ def _has_own(settings: DataSettings, role: str) -> bool:
         return False
     if settings.name == "demo":
         return role != "test"
-    return settings.name in NAMED_SETS and role in NAMED_SETS[settings.name].files
+    named = NAMED_SETS.get(settings.name)
+    if named is None or role not in named.files:
+        return False
+    # Titles come with a download of the ratings. Where the ratings were put by hand, they are optional.
+    return role != "titles" or location(named, role).is_file() or not location(named, "ratings").is_file()
 
 
 def _find(settings: DataSettings, role: str, given: Source | None) -> tuple[Source, DataSettings] | None:

@@ -90,9 +90,13 @@ def data_folder() -> Path:
     return Path(pooch.os_cache("gan-recsys"))
 
 
+def location(named: NamedSet, role: str) -> Path:
+    return data_folder() / named.folder / named.files[role]
+
+
 def fetch(named: NamedSet, role: str) -> Path:
     """The path of one of the set's files, downloaded first if the data folder lacks it."""
-    path = data_folder() / named.folder / named.files[role]
+    path = location(named, role)
     if path.is_file():
         return path
     if not named.checksums:

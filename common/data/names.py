@@ -12,6 +12,11 @@ def key(name: str) -> str:
     return re.sub(r":(token|float)\w*\s*$|\(.*\)|[\W_]", "", name.casefold())
 
 
+def is_never_an_id(name: str) -> bool:
+    """Whether a known name marks a header by itself. Others, such as "book", may just as well be ids."""
+    return name.endswith(("id", "ids", "name")) or name in ("user", "users", "item", "items", "sku", "asin", "isbn")
+
+
 def _joined(stems: str, *endings: str) -> set[str]:
     return {stem + ending for stem in stems.split() for ending in endings}
 

@@ -65,6 +65,8 @@ def read_titles(source: Source, settings: DataSettings) -> pd.Series:
     found = columns.title_columns(table)
     cells, items = table.columns[found["title"]], pd.Index(values.ids(table, found["item"])).astype(str)
     titles = pd.Series(cells.astype(str).str.strip().array, items.rename("item"), name="title")[~is_blank(cells)]
+    if titles.empty:
+        raise InputError(f"{table.source} has no titles: {table.label(found['title'])} is empty.")
     _log(table, found)
     return titles[~titles.index.duplicated()]
 
@@ -110,7 +112,7 @@ def _frame(table: Table, rows: dict) -> pd.DataFrame:
 
 
 def _log(table: Table, found: dict[str, int], counts: str = "") -> None:
-    roles = [f"{role} = {table.label(column)}" for role, column in found.items()]
+    roles = [f"{role} = {table.label(column)}" for role, column in sorted(found.items(), key=lambda pair: pair[1])]
     if unused := [table.label(column) for column in range(len(table.columns)) if column not in found.values()]:
-        roles.append(f"not used: {', '.join(unused[:6])}{', ...' if len(unused) > 6 else ''}")
+        roles.append(f"not used: {', '.join(unused[:6])}{' and more' if len(unused) > 6 else ''}")
     logger.info(f"Read {table.source} ({table.form}): {len(table.columns[0]):,} rows{counts}; {', '.join(roles)}.")

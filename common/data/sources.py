@@ -4,6 +4,7 @@ import io
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from common.data.files import check_size, read_bytes, read_text
 from common.data.table import Table, check_shape, is_blank
 from common.errors import InputError
 
-Source = str | os.PathLike[str] | pd.DataFrame | sparse.sparray | sparse.spmatrix
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | sparse.sparray | sparse.spmatrix
 
 _OTHER_FORMATS = {".xls", ".xlsx", ".ods", ".json", ".jsonl", ".ndjson", ".mtx", ".npy", ".npz", ".pkl", ".tar", ".tgz"}
 

@@ -45,7 +45,8 @@ def trust_graph(links: pd.DataFrame, raters: pd.Index) -> tuple[pd.Index, sparse
             f"{source} shares no user id with the ratings: it has ids such as {str(people[0])!r}, "
             f"and they have ids such as {str(raters[0])!r}."
         )
-    logger.info(f"Trust: {len(users) - len(raters):,} users have links but no ratings.")
+    if len(users) > len(raters):
+        logger.info(f"Trust: {len(users) - len(raters):,} users have links but no ratings.")
     ends = codes(links["user"], users), codes(links["friend"], users)
     return users, sparse.csr_array((np.ones(len(links), np.float32), ends), shape=(len(users), len(users)))
 

@@ -1,5 +1,7 @@
 """A table's cells to ids, numbers and times. Each distinct cell is converted and checked once."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -84,8 +86,9 @@ def _year_first(table: Table, column: int, text: pd.Series, codes: np.ndarray) -
     return text.mask(matches, year.astype(str) + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + parts[4])
 
 
-def _distinct(table: Table, column: int, if_missing: str) -> tuple[np.ndarray, pd.Index]:
+def _distinct(table: Table, column: int, if_missing: str) -> tuple[np.ndarray, Any]:
     """The column as codes [rows] into its distinct values, none of which is missing."""
+    values: Any
     try:
         codes, values = table.columns[column].factorize()
     except TypeError:

@@ -1,0 +1,150 @@
+"""A file that cannot be used gets one short message with its name, the line and the cause."""
+
+import gzip
+import zipfile
+
+import pandas as pd
+import pytest
+
+from common.data import files, table
+from common.data.loading import load_dataset
+from common.data.settings import DataSettings
+from common.errors import InputError
+
+HEADER = "user,item,rating\n"
+DATED = "user,item,date\n1,1,{}\n1,2,{}\n"
+
+
+def refusal(path, data=None, **options):
+    if data is not None:
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+    with pytest.raises(InputError) as error:
+        load_dataset(DataSettings(name="custom", ratings=str(path), **options), social=False)
+    message = str(error.value).replace(str(path), "FILE")
+    assert "FILE" in message
+    assert len(message) < 400
+    return message
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "parts"),
+    [
+        ("", {}, ["is empty"]),
+        ("\n  \n", {}, ["is empty"]),
+        (HEADER, {}, ["header but no rows"]),
+        (HEADER + "1,2,3\n\n,2,3\n", {}, ["line 4", "'user'", "id is missing"]),
+        ("Title\n\n" + HEADER + "1,2,3\n1, ,3\n", {}, ["line 5", "'item'", "id is missing"]),
+        ('user,item,note\n1,2,"a\nb"\n1,,c\n', {}, ["line 4", "id is missing"]),
+        (HEADER + "1,2,3\n1,3,five\n", {}, ["line 3", "'five'", "not a finite number"]),
+        ("1,2,five\n1,3,4\n", {}, ["line 1", "'five'"]),
+        (HEADER + "1,2,inf\n", {}, ["line 2", "not a finite number"]),
+        (HEADER + "1,2,1e60\n", {}, ["line 2", "not a finite number"]),
+        (HEADER + "1,2,3\n1,3,\n", {}, ["line 3", "rating is missing", "data.rating_column=none"]),
+        ('user,item,plays\n1,2,3\n1,3,"1,200"\n', {}, ["line 3", "thousands"]),
+        (HEADER + "1,2,3\n1,3\n1,4,5\n", {}, ["line 3", "expected 3 values but found 2"]),
+        (HEADER + "1,2,3,5\n1,3,4,5\n", {}, ["line 2", "expected 3 values but found 4"]),
+        ("1,2\n1,3,4\n1,4,5\n", {}, ["line 1", "expected 3 values"]),
+        ('user,item,note\n1,2,"open\n1,3,x\n1,4,"a" b\n', {}, ["line 2", "quote"]),
+        ('user,item\n1,2\n1,"3\n', {}, ["line 3", "quote"]),
+        ("1,2,3\n" + HEADER + "1,3,4\n", {}, ["line 1", "above the header"]),
+        (HEADER + "1,2,3\n", {"min_rating": 4.0}, ["data.min_rating=4", "highest is 3"]),
+        (HEADER + "1,2,-1\n", {}, ["is above 0"]),
+        ("user,item\n1,2\n", {"min_rating": 4.0}, ["no rating column"]),
+        ((HEADER + "1,2,3\nJosé,2,3\n").encode("cp1252"), {}, ["line 3", "data.encoding"]),
+        ((HEADER + "1,2,3\n").encode("utf-16-le"), {}, ["data.encoding"]),
+        ("1\n2\n", {}, ["only one column"]),
+        ("1,2,3,4,5,6\n", {}, ["6 unnamed columns", "ambiguous", "data.user_column"]),
+        ("1,2,3,4\n", {}, ["4 unnamed columns", "ambiguous"]),
+        ("1,2,3,4,5,6\n", {"user_column": "1", "item_column": "2"}, ["data.rating_column"]),
+        ("".join(f"{row},{row // 5},{row * 7}\n" for row in range(20)), {}, ["ambiguous"]),
+        ("2024-01-31,1,2\n", {}, ["ambiguous"]),
+        (",1,2\n,1,3\n", {}, ["id is missing"]),
+        ("kunde,artikel,note\n1,2,3\n", {}, ["'kunde'", "data.user_column"]),
+        ("user_id,track_id,artist_id\n1,2,3\n", {}, ["'track_id' or 'artist_id'", "data.item_column"]),
+        (HEADER + "1,2,3\n", {"user_column": "usr"}, ["Did you mean 'user'"]),
+        (HEADER + "1,2,3\n", {"user_column": "2", "item_column": "item"}, ["same column"]),
+        (HEADER + "1,2,3\n", {"split": "time"}, ["no time column"]),
+        (DATED.format(5, 5), {"split": "time"}, ["same time"]),
+        (DATED.format("01/02/2024", "03/02/2024"), {"split": "time"}, ["line 2", "day from the month"]),
+        (DATED.format("13/02/2024", "02/14/2024"), {"split": "time"}, ["line 3", "day from the month"]),
+        (DATED.format("2024-01-31", "soon"), {"split": "time"}, ["line 3", "'soon'", "not a date"]),
+        (DATED.format("2024-01-31", ""), {"split": "time"}, ["line 3", "time is missing"]),
+        (",".join("1" * 1001), {}, ["1,001 columns", "limit"]),
+    ],
+)
+def test_bad_text(data, options, parts, tmp_path):
+    message = refusal(tmp_path / "r.csv", data, **options)
+    assert all(part in message for part in parts), message
+
+
+@pytest.mark.parametrize("name", ["r.gz", "r.bz2", "r.xz", "r.zip", "r.parquet", "r.mat", "r.xlsx", "r.jsonl.gz"])
+def test_content_that_does_not_match_its_name(name, tmp_path):
+    assert "cannot be read" in refusal(tmp_path / name, HEADER + "1,2,3\n")
+
+
+def test_missing_file_and_folder(tmp_path):
+    assert "does not exist" in refusal(tmp_path / "r.csv")
+    assert "cannot be read" in refusal(tmp_path)
+
+
+def test_truncated_download(tmp_path):
+    assert "cannot be read" in refusal(tmp_path / "r.gz", gzip.compress(b"1,2,3\n" * 1000)[:-12])
+
+
+def test_zip_of_several_files(tmp_path):
+    with zipfile.ZipFile(tmp_path / "r.zip", "w") as archive:
+        archive.writestr("a.csv", "1,2")
+        archive.writestr("b.csv", "1,2")
+    assert "a.csv, b.csv" in refusal(tmp_path / "r.zip")
+
+
+def test_overlapping_test_file(tmp_path):
+    (tmp_path / "r.csv").write_text(HEADER + "1,1,5\n1,2,4\n2,3,4\n")
+    (tmp_path / "t.csv").write_text(HEADER + "1,3,5\n1,2,1\n")
+    settings = DataSettings(name="custom", ratings=str(tmp_path / "r.csv"), test=str(tmp_path / "t.csv"))
+    with pytest.raises(InputError, match=r"t\.csv, line 3: user '1' and item '2' .* must not overlap"):
+        load_dataset(settings, social=False)
+
+
+def test_size_limit(tmp_path):
+    with (tmp_path / "r.csv").open("wb") as file:
+        file.truncate(files.MAX_BYTES + 1)
+    assert "2 GiB" in refusal(tmp_path / "r.csv")
+
+
+def test_expansion_limits(tmp_path, monkeypatch):
+    assert "expands more than 200 times" in refusal(tmp_path / "r.gz", gzip.compress(b"1,2\n" * 2**18) * 1000)
+    monkeypatch.setattr(files, "MAX_BYTES", 1000)
+    assert "which is the limit" in refusal(tmp_path / "r.gz", gzip.compress(b"1,2\n" * 251))
+
+
+def test_row_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "MAX_ROWS", 2)
+    pd.DataFrame({"user": [1, 2, 3], "item": 1}).to_parquet(tmp_path / "r.parquet")
+    assert "3 rows, and the limit is 2" in refusal(tmp_path / "r.csv", "1,2\n1,3\n1,4\n")
+    assert "3 rows, and the limit is 2" in refusal(tmp_path / "r.parquet")
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (pd.DataFrame(), "is empty"),
+        (pd.DataFrame({"user": [], "item": []}), "has no rows"),
+        (pd.DataFrame({"user": [1, None], "item": [1, 2]}), "DataFrame, row 2, 'user': the id is missing"),
+        (pd.DataFrame({"user": ["a", ""], "item": [1, 2]}), "row 2, 'user': the id is missing"),
+        (pd.DataFrame({"user": [1e18], "item": [1]}), "lost digits"),
+        (pd.DataFrame({"user": [1], "item": [[1, 2]]}), "one value in each cell"),
+        ([(1, 2)], "not list"),
+        (None, "data.ratings=FILE"),
+    ],
+)
+def test_bad_sources_in_memory(source, message):
+    with pytest.raises(InputError, match=message):
+        load_dataset(DataSettings(name="custom"), social=False, ratings=source)
+
+
+@pytest.mark.parametrize(("name", "value"), [("encoding", "klingon"), ("separator", "<>")])
+def test_bad_reading_settings(name, value, tmp_path):
+    (tmp_path / "r.csv").write_text("1,2\n")
+    with pytest.raises(InputError, match=f"data.{name}"):
+        load_dataset(DataSettings(name="custom", **{name: value}), social=False, ratings=tmp_path / "r.csv")
