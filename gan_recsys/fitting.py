@@ -92,11 +92,14 @@ def fit_dataset(
             "epochs": progress.epoch,
         }
         seconds = round(training.resumed_seconds + time.perf_counter() - start, 2)
-        reports = {"validation": progress.validation, "test": Evaluator(dataset.known, dataset.test).report(scorer)}
+        test = Evaluator(dataset.known, dataset.test).report(scorer)
+        reports = {"validation": progress.validation, "test": test.figures}
         metrics = {name: report for name, report in reports.items() if report}
         metrics |= {"protocol": protocol, "fit_seconds": seconds}
         by_code = None if titles is None else titles.reindex(dataset.items.astype(str))
-        run = Run(config, manifest, shape, dataset.users, dataset.items, by_code, scorer, progress, metrics)
+        run = Run(
+            config, manifest, shape, dataset.users, dataset.items, by_code, scorer, progress, metrics, test.by_user
+        )
         if writes_to:
             write_run(run, writes_to)
         devices.wait_for_hosts()

@@ -149,9 +149,9 @@ class Recommender:
         report = Evaluator(scorer.seen, rows).report(
             scorer if rated else replace(scorer, head={}), cutoffs, popularity_penalty
         )
-        if not report:
+        if not report.figures:
             raise InputError(f"{frame.attrs['source']} has no positive row of a known user.")
-        return report
+        return report.figures
 
     def save(self, folder: str | Path) -> None:
         """Writes a self-contained run folder. A folder that holds anything else is refused."""

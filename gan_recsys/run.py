@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,7 @@ class Run:
     scorer: Scorer
     progress: Progress
     metrics: dict[str, Any]
+    test_by_user: list[float]
 
 
 def is_finished(folder: Path) -> bool:
@@ -55,7 +56,8 @@ def write_run(run: Run, folder: Path) -> None:
         pd.DataFrame(columns, copy=False).to_parquet(out / "seen.parquet")
         write_json(out / MANIFEST, run.manifest)
         write_json(out / "metrics.json", run.metrics)
-        write_json(out / "training.json", {"shape": run.shape._asdict(), "progress": asdict(run.progress)})
+        training = {"shape": run.shape._asdict(), "progress": vars(run.progress), "test_by_user": run.test_by_user}
+        (out / "training.json").write_text(json.dumps(training))
     settle(folder)
 
 
@@ -89,8 +91,8 @@ def read_run(folder: Path) -> Run:
     params, tables = jax.device_put((arrays["params"], _with_rows(arrays["tables"])))
     rows = Interactions(**{name: seen[name].to_numpy() for name in seen}, shape=(shape.users, shape.items))
     scorer = Scorer(models.build(config, shape), params, tables, rows, _with_rows(arrays["head"]))
-    ids = pd.Index(users["user"]), pd.Index(items["item"])
-    return Run(config, manifest, shape, *ids, items.get("title"), scorer, Progress(**training["progress"]), metrics)
+    ids, progress = (pd.Index(users["user"]), pd.Index(items["item"])), Progress(**training["progress"])
+    return Run(config, manifest, shape, *ids, items.get("title"), scorer, progress, metrics, training["test_by_user"])
 
 
 def _with_rows(tree: Any) -> Any:

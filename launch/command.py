@@ -47,6 +47,22 @@ def comma_list(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
 
 
+def whole_numbers(text: str) -> list[int]:
+    return [int(part) for part in comma_list(text)]
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def hide_epochs() -> None:
+    """For commands that make many runs and log a line for each."""
+    for name in ("common.training.journal", "gan_recsys.fitting", "optuna"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+
+
 def add_output(flags: argparse.ArgumentParser) -> None:
     flags.add_argument("--output", type=Path, help="a .csv, .tsv or .parquet file; by default, a table on the terminal")
 

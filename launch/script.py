@@ -11,6 +11,9 @@ COMMANDS = {
     "evaluate": ("evaluate", "judge a run on further rows"),
     "rate": ("rate", "predict ratings from an MBSGAN run"),
     "friends": ("friends", "suggest friends from an MBSGAN run"),
+    "tune": ("tune", "search a model's settings on validation rows"),
+    "compare": ("compare", "compare models on one split, with a report"),
+    "reproduce": ("reproduce", "run a paper's experiments"),
 }
 
 

@@ -1,7 +1,7 @@
 """A trained model's figures on held-out rows."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,11 @@ from common.evaluation.scorer import Scorer
 
 CUTOFFS = (3, 5, 10, 20)
 _ACTIVITY = {"1-5": (1, 5), "6-20": (6, 20), "21-100": (21, 100), "over 100": (101, np.inf)}
+
+
+class Report(NamedTuple):
+    figures: dict[str, Any]  # a section of metrics.json; empty if no user can be judged
+    by_user: list[float]  # each judged user's NDCG@20, in the order of their codes
 
 
 class Evaluator:
@@ -37,19 +42,20 @@ class Evaluator:
         """NDCG@20, by which epochs, settings and models are chosen."""
         return float(self.per_user(scorer.top(self.users, 20).columns, [20])["ndcg@20"].mean())
 
-    def report(self, scorer: Scorer, cutoffs: Sequence[int] = CUTOFFS, penalty: float = 0.0) -> dict[str, Any]:
-        """Every figure, beside those of the most-popular list. Empty if no user can be judged."""
+    def report(self, scorer: Scorer, cutoffs: Sequence[int] = CUTOFFS, penalty: float = 0.0) -> Report:
+        """Every figure, beside those of the most-popular list."""
         if not len(self.users):
-            return {}
-        lists = scorer.top(self.users, max(cutoffs), offset=scorer.penalty(penalty)).columns
+            return Report({}, [])
+        lists = scorer.top(self.users, max(20, *cutoffs), offset=scorer.penalty(penalty)).columns
         popular = scorer.most_popular(self.users, max(cutoffs)).columns
-        report = {
+        figures = {
             "users": len(self.users),
             **self._summary(lists, scorer.popularity, cutoffs),
             "by_activity": self._by_activity(self.per_user(lists, cutoffs), scorer),
             "most_popular": self._summary(popular, scorer.popularity, cutoffs),
         }
-        return report | self._rating_errors(scorer) if scorer.head else report
+        figures |= self._rating_errors(scorer) if scorer.head else {}
+        return Report(figures, self.per_user(lists, [20])["ndcg@20"].round(6).tolist())
 
     def _summary(self, lists: np.ndarray, popularity: np.ndarray, cutoffs: Sequence[int]) -> dict[str, float]:
         summary, hits = self.per_user(lists, cutoffs).mean().to_dict(), metrics.find_hits(lists, self._relevant)

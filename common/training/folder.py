@@ -83,6 +83,8 @@ def _check(folder: Path, manifest: dict[str, Any]) -> None:
         return
     held = read_manifest(folder)
     theirs, ours = _binding(held["settings"]), _binding(manifest["settings"])
+    if theirs.get("purpose") != ours.get("purpose"):
+        raise InputError(f"{folder} was made by another command. Choose another folder.")
     changes = [f"{key}={value}, not {ours[key]}" for key, value in theirs.items() if ours.get(key, value) != value]
     if changes:
         raise InputError(f"{folder} holds a run with other settings ({'; '.join(changes)}). Choose another folder.")

@@ -48,6 +48,7 @@ class Progress:
     best_ndcg: float = -1.0
     choice: float | None = None  # the best of the model's choices
     validation: dict[str, Any] = field(default_factory=dict)  # the full report on the best epoch
+    validation_by_user: list[float] = field(default_factory=list)
     history: list[Record] = field(default_factory=list)
 
     def last_epoch(self, epochs: int, final_share: float) -> int:
@@ -111,7 +112,7 @@ class Training:
         everyone = Evaluator(dataset.train, dataset.validation)
         if self._model.choices:
             progress.choice = max(self._model.choices, key=lambda choice: everyone.ndcg(_choose(best, choice)))
-        progress.validation = everyone.report(self._complete(best))
+        progress.validation, progress.validation_by_user = everyone.report(self._complete(best))
         progress.searched = progress.epoch
         self._restart_from(self._best)
         return progress.validation

@@ -1,0 +1,1 @@
+"""Work that takes many runs: tuning, comparing models and reproducing the papers."""

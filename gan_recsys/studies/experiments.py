@@ -1,0 +1,161 @@
+"""Each paper's experiments, as comparisons."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from fmgan_jax.inspection import filter_values
+
+from common.data.dataset import Dataset
+from common.evaluation.calibration import calibrated_errors
+from common.evaluation.evaluator import Evaluator
+from gan_recsys.recommender import Recommender
+from gan_recsys.studies import plots
+from gan_recsys.studies.comparing import Measure, Outcome
+
+_PENALTIES = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8)
+
+
+class Experiment(NamedTuple):
+    title: str
+    presets: Sequence[str]
+    entries: Sequence[str]
+    data: Mapping[str, Any] = {}
+    measure: Measure = lambda recommender, dataset: {}
+    # Draws the first seed's runs: (outcomes by entry) -> SVG.
+    draw: Callable[[Mapping[str, Outcome]], bytes] | None = None
+
+
+def _rating_errors(recommender: Recommender, dataset: Dataset) -> dict[str, float]:
+    scorer = recommender.run.scorer
+    return {} if scorer.head else calibrated_errors(scorer, dataset.test)
+
+
+def _trade_off(recommender: Recommender, dataset: Dataset) -> dict[str, float]:
+    evaluator, figures = Evaluator(dataset.known, dataset.test), {}
+    for penalty in _PENALTIES:
+        report = evaluator.report(recommender.run.scorer, [20], penalty).figures
+        figures |= {f"{name}, penalty {penalty}": report[name] for name in ("ndcg@20", "coverage@20")}
+    return figures
+
+
+def _draw_trade_off(outcomes: Mapping[str, Outcome]) -> bytes:
+    def along(outcome: Outcome, name: str) -> list[float]:
+        return [outcome.extra[f"{name}, penalty {penalty}"] for penalty in _PENALTIES]
+
+    curves = {name: pd.Series(along(run, "ndcg@20"), along(run, "coverage@20")) for name, run in outcomes.items()}
+    return plots.lines(curves, "coverage@20, as the popularity penalty grows", "test NDCG@20")
+
+
+def _filter_values(recommender: Recommender, dataset: Dataset) -> dict[str, np.ndarray]:
+    run = recommender.run
+    before, after = filter_values(run.config.model, run.shape, run.scorer.params, run.scorer.tables)
+    return {"before": np.ravel(before), "after": np.ravel(after)}
+
+
+def _draw_filter_values(outcomes: Mapping[str, Outcome]) -> bytes:
+    samples = {f"{name}, {when}": values for name, run in outcomes.items() for when, values in run.extra.items()}
+    return plots.histograms(samples, "value in the preference vector, before and after the filter")
+
+
+def _varied(model: str, setting: str, *values: Any) -> list[str]:
+    return [f"{model}:model.{setting}={value}" for value in values]
+
+
+_FMGAN_SETS = ("cfgan_ml100k", "cfgan_ciao", "ml1m")
+_SOCIAL_SETS = ("filmtrust", "douban", "ciao")
+_RIVALS = ("itempop", "ease", "ials", "blend")
+
+PAPERS = {
+    "fmgan": {
+        "models": Experiment(
+            "Tables 4 to 6: FMGAN and its rivals",
+            _FMGAN_SETS,
+            ["fmgan", "fmgan_paper", *_RIVALS, "bpr", "fism", "irgan", "cfgan"],
+        ),
+        "ablations": Experiment(
+            "Table 3 and Figure 7: without the filter, and without the adversarial term",
+            _FMGAN_SETS,
+            ["fmgan", *_varied("fmgan", "filter", False), *_varied("fmgan", "adversarial_weight", 0)],
+        ),
+        "conditions": Experiment(
+            "The three conditions",
+            _FMGAN_SETS,
+            ["fmgan", *_varied("fmgan", "condition", "negative_sampling", "noise")],
+        ),
+        "sizes": Experiment(
+            "Figure 4: embedding size and depth",
+            _FMGAN_SETS[:1],
+            [
+                deep
+                for wide in _varied("fmgan", "embedding_size", 5, 10, 15, 20)
+                for deep in _varied(wide, "depth", 2, 3, 4, 5)
+            ],
+        ),
+        "filter": Experiment(
+            "Figure 5: values before and after the filter",
+            _FMGAN_SETS[:1],
+            ["fmgan", "fmgan_paper"],
+            measure=_filter_values,
+            draw=_draw_filter_values,
+        ),
+        "threshold": Experiment(
+            "With ratings below 3 not counted as positives",
+            _FMGAN_SETS,
+            ["fmgan", "fmgan_paper", "ease", "itempop"],
+            data={"data.min_rating": 3},
+        ),
+        "coverage": Experiment(
+            "Accuracy against catalogue coverage",
+            _FMGAN_SETS,
+            ["fmgan", "ease"],
+            measure=_trade_off,
+            draw=_draw_trade_off,
+        ),
+    },
+    "mbsgan": {
+        "models": Experiment(
+            "Tables 3, 5 and 6: MBSGAN and its rivals",
+            _SOCIAL_SETS,
+            [
+                "mbsgan",
+                "mbsgan_paper",
+                *_RIVALS,
+                "sbpr",
+                "diffnetpp",
+                "daso",
+                "rsgan",
+                "esrf",
+                "cfgan",
+                "gcgan",
+                "ganrec",
+            ],
+            measure=_rating_errors,
+        ),
+        "epinions": Experiment(
+            "Table 4: Epinions", ["epinions"], ["mbsgan", "mbsgan_paper", *_RIVALS], measure=_rating_errors
+        ),
+        "ablations": Experiment(
+            "Without the mappings, the social game, popularity sampling or the adversarial terms, and convergence",
+            _SOCIAL_SETS,
+            [
+                "mbsgan",
+                *_varied("mbsgan", "mapping", False),
+                *_varied("mbsgan", "social_game", False),
+                *_varied("mbsgan", "sampling", "uniform"),
+                *_varied("mbsgan", "adversarial_weight", 0),
+            ],
+        ),
+        "candidates": Experiment(
+            "Figures 5 to 7: the number of candidates", _SOCIAL_SETS, _varied("mbsgan", "k", 5, 10, 15, 20, 25)
+        ),
+        "coverage": Experiment(
+            "Accuracy against catalogue coverage",
+            _SOCIAL_SETS,
+            ["mbsgan", "ease"],
+            measure=_trade_off,
+            draw=_draw_trade_off,
+        ),
+    },
+}

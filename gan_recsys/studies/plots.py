@@ -1,0 +1,61 @@
+"""The figures of reports, drawn without pyplot so that no global state or display is involved."""
+
+import io
+from collections.abc import Mapping
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+_STYLES = matplotlib.cycler(linestyle=["-", "--", ":"]) * matplotlib.cycler(color=matplotlib.color_sequences["tab10"])
+_LEGEND = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
+
+
+def bars(mean: pd.Series, spread: pd.Series, title: str) -> bytes:
+    axes = _axes(title, "", height=1 + 0.3 * len(mean))
+    drawn = axes.barh(np.arange(len(mean)), mean, xerr=spread.fillna(0), color="#4c78a8")
+    axes.bar_label(drawn, fmt="%.4f", padding=4)
+    axes.set_yticks(np.arange(len(mean)), [_plain(name) for name in mean.index])
+    axes.invert_yaxis()
+    axes.margins(x=0.15, y=0.02)
+    return _svg(axes)
+
+
+def lines(series: Mapping[str, pd.Series], x: str, y: str) -> bytes:
+    """A line for each series, from its index and its values. A series of one value is a dot."""
+    axes = _axes(x, y, height=max(4, 0.25 * len(series)))
+    drawn = [
+        axes.plot(values.index, values, marker="o", markersize=3 if len(values) > 1 else 8)[0]
+        for values in series.values()
+    ]
+    axes.legend(drawn, [_plain(name) for name in series], **_LEGEND)
+    return _svg(axes)
+
+
+def histograms(samples: Mapping[str, np.ndarray], x: str) -> bytes:
+    axes = _axes(x, "count")
+    axes.hist(list(samples.values()), bins=80, histtype="step", log=True, label=list(samples))
+    axes.legend(**_LEGEND)
+    return _svg(axes)
+
+
+def _axes(x: str, y: str, height: float = 4) -> Axes:
+    axes = Figure((6.5, height)).add_subplot(xlabel=x, ylabel=y)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_prop_cycle(_STYLES)
+    return axes
+
+
+def _plain(text: str) -> str:
+    """Between dollar signs, Matplotlib would read a label as a formula."""
+    return text.replace("$", r"\$")
+
+
+def _svg(axes: Axes) -> bytes:
+    picture = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):
+        metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        axes.get_figure(root=True).savefig(picture, format="svg", bbox_inches="tight", metadata=metadata)  # type: ignore[union-attr]
+    return picture.getvalue()

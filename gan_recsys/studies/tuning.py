@@ -1,0 +1,120 @@
+"""Searching a model's settings with Optuna, on validation rows only."""
+
+import logging
+import pprint
+from collections.abc import Collection
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import optuna
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.trial import TrialState
+
+from common.config import Config
+from common.data.dataset import Dataset
+from common.data.settings import PRESET
+from common.errors import DivergedError, InputError
+from common.files import new_file
+from common.training.folder import claim, default_folder, manifest_of
+from common.training.loop import Training
+from common.training.tables import shape_of
+from gan_recsys import models
+
+_log = logging.getLogger(__name__)
+
+
+def tune(
+    config: Config, dataset: Dataset, trials: int, folder: Path, fixed: Collection[str] = (), within: bool = False
+) -> Path:
+    """Runs or resumes a search, and returns a config file with the best settings.
+
+    Args:
+        config: The starting point, which is also the first trial. So the result is never worse on validation rows.
+        dataset: Its test rows are dropped before anything runs.
+        trials: The budget. Pruned and diverged trials count; one cut short by a kill does not.
+        folder: Where the search is kept.
+        fixed: Names of settings to leave alone, such as "model.hidden".
+        within: Whether the search takes a folder of its own inside `folder`.
+    """
+    if not len(dataset.validation):
+        raise InputError("Tuning needs validation rows. Raise data.validation_fraction.")
+    dataset = replace(dataset, test=dataset.test.select(np.zeros(0, int)))
+    space = {
+        field.name: field.metadata["search"]
+        for field in fields(config.model)
+        if field.metadata.get("search") and f"model.{field.name}" not in fixed
+    }
+    manifest = manifest_of(config, dataset, 0)
+    manifest["settings"] |= {"purpose": "tuning", "tuned": sorted(space), "epochs per trial": config.train.epochs}
+    folder = default_folder(manifest, folder) if within else folder
+    with claim(folder, manifest):
+        study = _open_study(folder)
+        while (done := len(study.get_trials(states=(TrialState.COMPLETE, TrialState.PRUNED)))) < (
+            trials if space else 1
+        ):
+            # Seeded by the trial, so that a resumed search draws what an uninterrupted one would.
+            study.sampler = optuna.samplers.TPESampler(seed=config.seed + done, n_startup_trials=5)
+            study.optimize(partial(_trial, config, dataset, space if done else {}), n_trials=1)
+            trial = study.trials[-1]
+            outcome = f"NDCG@20 {trial.value:.4f}" if trial.state == TrialState.COMPLETE else "dropped"
+            _log.info(
+                "%s, trial %d/%d: %s with %s", config.model_name, done + 1, trials, outcome, trial.params or "defaults"
+            )
+        if not study.get_trials(states=(TrialState.COMPLETE,)):
+            raise DivergedError(f"No trial of {config.model_name} gave finite scores.")
+        best = study.best_trial
+        _write_config(replace(config, model=replace(config.model, **best.params)), folder / "best.py", best.value, done)
+    return folder / "best.py"
+
+
+def _open_study(folder: Path) -> optuna.Study:
+    (folder / "trials.log.lock").unlink(missing_ok=True)  # left by a kill; the folder's own lock is held
+    storage = JournalStorage(JournalFileBackend(str(folder / "trials.log")))
+    pruner = optuna.pruners.MedianPruner(n_startup_trials=3)
+    return optuna.create_study(
+        study_name="tuning", storage=storage, direction="maximize", pruner=pruner, load_if_exists=True
+    )
+
+
+def _trial(config: Config, dataset: Dataset, space: dict[str, Any], trial: optuna.Trial) -> float:
+    settings = replace(config.model, **{name: _suggest(trial, name, values) for name, values in space.items()})
+    config = replace(config, model=settings)
+    model = models.build(config, shape_of(dataset))
+
+    def watch(epoch: int, ndcg: float) -> None:
+        trial.report(ndcg, epoch)
+        # Slow starters often win, so the first half of the schedule is never cut.
+        if 2 * epoch >= (config.train.epochs or model.epochs) and trial.should_prune():
+            raise optuna.TrialPruned
+
+    try:
+        return Training(model, dataset, config).search(watch)["ndcg@20"]
+    except DivergedError:
+        raise optuna.TrialPruned from None
+    finally:
+        jax.clear_caches()
+
+
+def _suggest(trial: optuna.Trial, name: str, values: Any) -> Any:
+    if isinstance(values, list):
+        return trial.suggest_categorical(name, values)
+    suggest: Any = trial.suggest_int if all(isinstance(end, int) for end in values) else trial.suggest_float
+    return suggest(name, *values, log=values[0] > 0)
+
+
+def _write_config(config: Config, path: Path, ndcg: float | None, trials: int) -> None:
+    values = config.as_json()
+    for key in ("data.ratings", "data.trust", "data.test", "data.titles"):
+        values[key] = values[key] if values[key] in ("", PRESET) else str(Path(values[key]).resolve())
+    source = (
+        f'"""The best of {trials} trials, with a validation NDCG@20 of {ndcg:.4f}. Give this file to --config."""\n\n'
+        "from ml_collections import ConfigDict\n\n"
+        f"SETTINGS = {pprint.pformat(values, sort_dicts=False)}\n\n\n"
+        "def get_config():\n    return ConfigDict(SETTINGS, allow_dotted_keys=True)\n"
+    )
+    with new_file(path) as partial_path:
+        partial_path.write_text(source, encoding="utf-8")
