@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 
+import manual
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -11,8 +12,14 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    if "PYTEST_XDIST_WORKER" in os.environ:
-        return
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        configure_compilation(config)
+    from gan_recsys import models  # JAX reads its environment on import
+
+    models.MODELS["example"] = manual.example_model()
+
+
+def configure_compilation(config):
     cache = tempfile.mkdtemp(prefix="gan-recsys-tests-")
     config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
     os.environ["JAX_COMPILATION_CACHE_DIR"] = cache
