@@ -47,7 +47,8 @@ def plain_csv(data: bytes, separator: str) -> bytes:
             data = b'"'.join(part if i % 2 else re.sub(b"  +", b" ", part) for i, part in enumerate(data.split(b'"')))
         data = data.replace(b" \n", b"\n").replace(b"\n ", b"\n").strip(b" ")
     mark = delimiter(separator).encode()
-    if b'"' in data and separator != " ":
+    spaced = data.find(mark + b' "') if b'"' in data else -1
+    if spaced >= 0 and data.count(b'"', 0, spaced) % 2 == 0:  # Arrow sees a quote only right after a separator
         data = data.replace(mark + b' "', mark + b'"')
     return re.sub(rb"\n[ \t%s]+(?=\n|\Z)" % re.escape(mark), b"\n", data)
 

@@ -193,6 +193,7 @@ def test_ids_come_back_as_given(header, write):
         ("Ann Lee,Toy Story,4\n", [["Ann Lee", "Toy Story", 4]]),
         ('"Ann  Lee"   "Toy Story" 4\n', [["Ann  Lee", "Toy Story", 4]]),
         ("ann\tHeat, The\t4\n", [["ann", "Heat, The", 4]]),
+        ('ann,"Heat, ""The""",4\n', [["ann", 'Heat, "The"', 4]]),
         ("a:1::b:2::4\n", [["a:1", "b:2", 4]]),
         ("user,item\nshop::1,sku::2\n", [["shop::1", "sku::2"]]),
         ("user,item,liked\n1,2,TRUE\n1,3,false\n", [["1", "2", 1], ["1", "3", 0]]),
