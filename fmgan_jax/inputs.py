@@ -34,31 +34,38 @@ def withhold(settings: Settings, history: Rows, key: Array) -> Array:
         )
         chance *= jnp.repeat(1 - share, history.length, total_repeat_length=len(history.values))
     shown = jax.random.uniform(entry_key, history.values.shape) < chance
-    return jnp.where(shown, item_weights(settings, history), _WITHHELD)
-
-
-def item_weights(settings: Settings, history: Rows) -> Array:
-    """A positive weight for each stored entry, larger for the items that its user rated higher."""
-    return jnp.exp(settings.rating_weight * history.values)
-
-
-def history_scale(settings: Settings, count: Array) -> Array:
-    """The factor [batch, 1] that gives histories of `count` [batch] items about unit length. The paper has none."""
-    return jnp.maximum(count, 1)[:, None] ** (-0.5 if settings.objective == "hidden_items" else 0.0)
+    return jnp.where(shown, _item_weights(settings, history.values), _WITHHELD)
 
 
 def example(settings: Settings, marks: Array) -> Example:
     """From the marks [batch, items] of `withhold`, which are 0 for the items that a user lacks."""
-    history = jnp.maximum(marks, 0) * history_scale(settings, jnp.sum(marks > 0, axis=1, dtype=jnp.float32))
+    history = jnp.maximum(marks, 0) * _history_scale(settings, jnp.sum(marks > 0, axis=1, dtype=jnp.float32))
     real = marks < 0 if settings.objective == "hidden_items" else marks != 0
     return Example(history, real.astype(jnp.float32))
 
 
-class ScaledRows(NamedTuple):
-    """Sparse rows, each times a factor: the form that `Example.history` takes in scoring."""
+class SparseHistory(NamedTuple):
+    """`Example.history` with nothing withheld, kept sparse for scoring."""
 
+    settings: Settings
     rows: Rows
-    scale: Array  # [batch, 1]
 
     def dot(self, table: Array) -> Array:
-        return self.scale * self.rows.dot(table)
+        """The product with `table` [items, width]. Unlike `Rows.dot`, it weighs only the entries that it visits."""
+
+        def visit(total: Array, row: Array, entry: Array) -> Array:
+            weights = _item_weights(self.settings, self.rows.values[entry])
+            return total.at[row].add(weights[:, None] * table[self.rows.columns[entry]], mode="drop")
+
+        total = self.rows.fold(visit, jnp.zeros((len(self.rows.length), table.shape[1])))
+        return total * _history_scale(self.settings, self.rows.length)
+
+
+def _item_weights(settings: Settings, standard_ratings: Array) -> Array:
+    """A positive weight for each stored entry, larger for the items that its user rated higher."""
+    return jnp.exp(settings.rating_weight * standard_ratings)
+
+
+def _history_scale(settings: Settings, count: Array) -> Array:
+    """The factor [batch, 1] that gives histories of `count` [batch] items about unit length. The paper has none."""
+    return jnp.maximum(count, 1)[:, None] ** (-0.5 if settings.objective == "hidden_items" else 0.0)

@@ -25,5 +25,14 @@ def logistic_loss(logits: Array, real: Array, shown: Array) -> Array:
 
     Dividing by the root of the hidden count lies between weighing all ratings alike and weighing all users alike.
     """
-    total = jnp.sum(jnp.where(shown, 0, jax.nn.softplus(logits)) - real * logits, axis=1)
+    total = jnp.sum(jnp.where(shown, 0, _softplus(logits)) - real * logits, axis=1)
     return total * jax.lax.rsqrt(jnp.maximum(real.sum(axis=1), 1))
+
+
+@jax.custom_jvp
+def _softplus(x: Array) -> Array:
+    """`jax.nn.softplus` without log1p, which on a CPU takes a tenth of a training step."""
+    return jnp.maximum(x, 0) + jnp.log(1 + jnp.exp(-jnp.abs(x)))
+
+
+_softplus.defjvps(lambda tangent, _, x: tangent * jax.nn.sigmoid(x))

@@ -59,7 +59,7 @@ class _FMGAN:
         self.generator = Generator(settings, shape.users, shape.items)
         self.scorer = Generator(replace(settings, dtype="float32"), shape.users, shape.items)
         self.discriminator = Discriminator(settings)
-        self.optimiser = _optimiser(settings, -(-shape.users // schedule(settings, shape).batch_size))
+        self.optimiser = _optimiser(settings, schedule(settings, shape).steps)
 
     def init(self, key: Array, tables: Tables) -> States:
         generator_key, discriminator_key = jax.random.split(key)
@@ -105,8 +105,7 @@ class _FMGAN:
 
     def score(self, weights: Any, query: Query) -> Any:
         variables, folded = weights
-        history = query.history.with_values(inputs.item_weights(self.settings, query.history))
-        history = inputs.ScaledRows(history, inputs.history_scale(self.settings, history.length))
+        history = inputs.SparseHistory(self.settings, query.history)
         condition: Any = history
         if self.settings.condition == "noise":  # fixed for each user, so that lists can be repeated
             keys = jax.vmap(jax.random.key)(query.user)

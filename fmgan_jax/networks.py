@@ -6,8 +6,10 @@ from jax import Array
 from scipy.fft import next_fast_len
 
 from fmgan_jax.filter import FourierFilter
-from fmgan_jax.inputs import ScaledRows
+from fmgan_jax.inputs import SparseHistory
 from fmgan_jax.settings import Settings
+
+_TASTE_GAIN = 4.0
 
 
 def _product(left: Array, right: Array, dtype: str) -> Array:
@@ -104,15 +106,16 @@ class Generator(nn.Module):
         return self.input_layer.fold()
 
     def from_folded(
-        self, folded: tuple[Array, Array], user: Array, history: ScaledRows, condition: ScaledRows | Array
+        self, folded: tuple[Array, Array], user: Array, history: SparseHistory, condition: SparseHistory | Array
     ) -> Array:
         """The same logits from the result of `fold`: no transform, and only the rows of the items that users hold."""
         return self.output_layers(self._embed(user, history) @ folded[0] + condition.dot(folded[1]))
 
-    def _embed(self, user: Array, history: ScaledRows | Array) -> Array:
+    def _embed(self, user: Array, history: SparseHistory | Array) -> Array:
         if self.settings.user_embedding == "id":
             return jnp.take(self.user_vectors, user, axis=0, fill_value=0)
-        return history.dot(self.input_layer.item_vectors)
+        # The first layer sums V u over all items, so without the factor this path would drown the condition's.
+        return history.dot(self.input_layer.item_vectors) * (_TASTE_GAIN / self.items)
 
 
 class Discriminator(nn.Module):

@@ -1,10 +1,15 @@
 """FMGAN's settings, and the rule that sizes those left at 0."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from common.settings import setting
 from common.training.model import Shape
+
+_PAIRS_IN_A_RUN = 1_800_000_000  # users x items x epochs
+_STEPS_IN_A_RUN = 3000
+_MOST_ITEMS_AT_FULL_WIDTH = 50_000
 
 
 @dataclass(frozen=True)
@@ -38,10 +43,10 @@ class Settings:
     # 0 sizes it from the data.
     learning_rate: float = setting(0.0, at_least=0, search=(3e-3, 3e-2))
     # Weight decay, as the rate at which the weights shrink in an epoch.
-    decay: float = setting(0.12, at_least=0, search=(0.03, 0.3))
+    decay: float = setting(0.1, at_least=0, search=(0.03, 0.3))
     dropout: float = setting(0.5, at_least=0, below=1, search=(0.2, 0.7))
     # Scoring uses a moving average of the weights, which keeps this share of itself each epoch.
-    averaging: float = setting(0.9, at_least=0, below=1)
+    averaging: float = setting(0.94, at_least=0, below=1)
     # The precision of the large matrix products in training. Weights and scores are always float32.
     dtype: str = setting("float32", choices=("float32", "bfloat16"))
 
@@ -49,19 +54,25 @@ class Settings:
 class Schedule(NamedTuple):
     epochs: int
     batch_size: int
+    steps: int  # in an epoch
     patience: int
 
 
 def schedule(settings: Settings, shape: Shape) -> Schedule:
-    return Schedule(80, 128 if shape.users < 2000 else 256, 30)
+    """At least eight steps an epoch, and fewer epochs where they are costly or hold many steps."""
+    batch_size = min(max(math.ceil(shape.users / 8), 8), 256)
+    steps = math.ceil(shape.users / batch_size)
+    if settings.objective == "paper":
+        return Schedule(150, batch_size, steps, 50)
+    affordable = max(_PAIRS_IN_A_RUN // (shape.users * shape.items), 40)
+    epochs = min(affordable, max(_STEPS_IN_A_RUN // steps, 10), 120)
+    return Schedule(epochs, batch_size, steps, epochs // 2)
 
 
 def sized(settings: Settings, shape: Shape) -> Settings:
     """The settings with every 0 that stands for "from the data" filled in."""
-    hidden = settings.hidden or 256
-    return replace(
-        settings,
-        hidden=hidden,
-        discriminator_hidden=settings.discriminator_hidden or hidden,
-        learning_rate=settings.learning_rate or 1.2e-2,
-    )
+    hidden = settings.hidden or (256 if shape.items <= _MOST_ITEMS_AT_FULL_WIDTH else 128)
+    # Averaging once an epoch cannot smooth out the noise of many large steps.
+    learning_rate = settings.learning_rate or min(0.01, 0.04 / math.sqrt(schedule(settings, shape).steps))
+    discriminator_hidden = settings.discriminator_hidden or hidden
+    return replace(settings, hidden=hidden, discriminator_hidden=discriminator_hidden, learning_rate=learning_rate)

@@ -1,0 +1,116 @@
+"""What the generator is shown, and the settings' effect on a step and on scores."""
+
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from common.data.rows import Rows
+from common.training.model import Batch, Query, Shape
+from common.training.step import params_of
+from configs.fmgan import get_config, paper_settings
+from fmgan_jax import inputs
+from fmgan_jax.model import Settings, build
+from fmgan_jax.settings import sized
+
+USERS, ITEMS = 200, 40
+DEFAULT, PAPER = Settings(hidden=8), paper_settings(8, 1e-3)
+
+_rng = np.random.default_rng(0)
+HELD = _rng.random((USERS, ITEMS)) < 0.4
+HELD[0], HELD[1] = True, False  # a user with every item, and one with none
+HISTORY = Rows.of(sparse.csr_array(HELD * _rng.normal(size=HELD.shape)))
+USER = np.arange(USERS)
+
+
+def one_pass(settings):
+    """The generator's pass over all users, the gradients of its loss, and the scores, at the start of training."""
+    model = build(settings, Shape(USERS, ITEMS, HELD.sum(), 0))
+
+    @jax.jit
+    def run(key, tables):
+        params = params_of(model.init(key, tables))
+        tables = tables | model.begin_epoch(params, tables, key)
+        batch = Batch(USER, jax.random.split(key, USERS), key, jnp.int32(0))
+
+        def loss(params):
+            generated = model.generate(params, tables, batch)
+            return model.updates[-1].loss(params, generated, tables, batch).mean(), generated
+
+        gradients, generated = jax.grad(loss, has_aux=True)(params)
+        scores = model.score(model.freeze(params, tables), Query(USER, tables["history"], tables["history"]))
+        return generated, gradients, scores
+
+    generated, gradients, scores = jax.device_get(run(jax.random.key(0), {"history": HISTORY}))
+    assert all(np.isfinite(leaf).all() and leaf.dtype == np.float32 for leaf in jax.tree.leaves((gradients, scores)))
+    assert all(leaf.any() for leaf in jax.tree.leaves(gradients["generator"]))
+    return generated, gradients, scores
+
+
+@pytest.fixture(scope="module")
+def default_pass():
+    return one_pass(DEFAULT)
+
+
+def test_the_default_predicts_exactly_the_items_that_it_hides(default_pass):
+    generated = default_pass[0]
+    shown = generated.condition > 0
+    np.testing.assert_array_equal(shown + generated.real, HELD)
+    assert generated.real.sum() / HELD.sum() == pytest.approx(DEFAULT.hidden_share, abs=0.04)
+    assert not generated.fake[shown].any()
+
+
+def test_without_the_adversarial_term_there_is_no_discriminator_and_another_gradient(default_pass):
+    alone = one_pass(replace(DEFAULT, adversarial_weight=0.0))[1]
+    assert set(alone) == {"generator"}
+    assert not jax.tree.all(jax.tree.map(np.allclose, alone["generator"], default_pass[1]["generator"]))
+
+
+def test_bfloat16_changes_training_a_little_and_scoring_not_at_all(default_pass):
+    generated, _, scores = one_pass(replace(DEFAULT, dtype="bfloat16"))
+    assert 0 < np.abs(generated.fake - default_pass[0].fake).max() < 0.01
+    np.testing.assert_array_equal(scores, default_pass[2])
+
+
+def test_the_paper_rebuilds_the_whole_history_with_the_softmax_of_its_scores():
+    generated, _, scores = one_pass(PAPER)
+    np.testing.assert_array_equal(generated.condition, HELD)
+    np.testing.assert_array_equal(generated.real, HELD)
+    np.testing.assert_allclose(generated.fake, jax.nn.softmax(scores), rtol=1e-4)
+
+
+def test_negative_sampling_shows_four_fifths_of_the_history():
+    generated = one_pass(replace(PAPER, condition="negative_sampling"))[0]
+    np.testing.assert_array_equal(generated.real, HELD)
+    assert not generated.condition[~HELD].any()
+    assert generated.condition[HELD].mean() == pytest.approx(0.8, abs=0.03)
+
+
+def test_noise_says_nothing_of_the_history():
+    condition = one_pass(replace(PAPER, condition="noise"))[0].condition
+    assert [condition[HELD].mean(), condition[~HELD].mean()] == pytest.approx([0.5, 0.5], abs=0.03)
+
+
+def test_scoring_weighs_a_history_as_training_does():
+    marks = HISTORY.with_values(jnp.exp(DEFAULT.rating_weight * HISTORY.values)).dense(ITEMS)
+    sparse_form = inputs.SparseHistory(DEFAULT, HISTORY).dot(jnp.eye(ITEMS))
+    np.testing.assert_allclose(sparse_form, inputs.example(DEFAULT, marks).history, atol=1e-6)
+
+
+@given(st.integers(1, 10**7), st.integers(1, 10**6))
+def test_any_size_of_data_gets_a_usable_schedule(users, items):
+    shape = Shape(users, items, users, 0)
+    model, settings = build(Settings(), shape), sized(Settings(), shape)
+    assert model.epochs > model.patience > 0 and model.batch_size > 0
+    assert settings.hidden > 0 and settings.learning_rate > 0
+
+
+def test_a_paper_preset_has_table_2_and_the_rating_threshold():
+    config = get_config("ml1m_paper")
+    assert (config.model.hidden, config.model.learning_rate, config.train.batch_size) == (4418, 3e-4, 128)
+    assert (config.data.name, config.data.min_rating, config.model.reconstruction_weight) == ("ml1m", 3, 0.3)
