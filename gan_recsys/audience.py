@@ -1,7 +1,5 @@
 """Users described at request time, by a history and perhaps by their friends."""
 
-import logging
-import math
 from dataclasses import replace
 
 import jax
@@ -13,26 +11,11 @@ from common.data.dataset import Interactions
 from common.data.encoding import encode, pair_keys
 from common.data.ids import codes, extended
 from common.data.rows import Rows
-from common.data.trust import trust_graph
-from common.errors import InputError
+from common.data.trust import friendships
 from common.evaluation.ranking import Audience
 from common.training.tables import history_rows
 from gan_recsys.run import Run
-
-_log = logging.getLogger(__name__)
-
-
-def report_unknown(ids: pd.Index, kind: str, strict: bool) -> None:
-    """An id that the model has not met is an error or, if the caller asked to carry on, a warning."""
-    if not len(ids):
-        return
-    listed = ", ".join(repr(str(name)) for name in ids[:5]) + (f" and {len(ids) - 5:,} more" if len(ids) > 5 else "")
-    if strict:
-        raise InputError(
-            f"Unknown {kind}: {listed}. With unknown=popular, unknown items and friends are skipped and unknown users "
-            "get a labelled most-popular list."
-        )
-    _log.warning("Unknown %s: %s.", kind, listed)
+from gan_recsys.selection import report_unknown
 
 
 def describe(
@@ -48,23 +31,33 @@ def describe(
         rows = _merged(rows, _new_rows(run, history, ids, strict))
     friends = _stored_friends(run, code)
     if links is not None:
-        everyone, graph = trust_graph(links, run.users)
-        graph = graph[codes(ids, everyone)]
-        named = np.unique(graph.indices)
-        report_unknown(everyone[named[named >= run.shape.users]], "friends", strict)
-        friends = friends.maximum(graph[:, : run.shape.users])
+        friends = friends.maximum(_new_friends(run, friendships(links), ids, strict))
     user = np.where(code < 0, run.shape.users, code).astype(np.int32)
     audience = Audience(user, history_rows(rows), Rows.of(friends), Rows.of(rows.matrix()))
     return ids, jax.tree.map(_padded, audience)
 
 
+def is_informative(audience: Audience, known_users: int) -> np.ndarray:
+    """Whether each row gives the model something to go on: a known user, a positive item or a friend."""
+    return (audience.user < known_users) | (audience.history.length + audience.friends.length > 0)  # type: ignore[return-value]
+
+
 def _new_rows(run: Run, history: pd.DataFrame, ids: pd.Index, strict: bool) -> Interactions:
     named = history["item"].cat.categories
     report_unknown(named[codes(named, run.items) < 0], "items in the history", strict)
+    rows = encode(history, ids, run.items, run.config.data.min_rating)
     if "rating" in history:
-        return encode(history, ids, run.items, run.config.data.min_rating)
-    rows = encode(history, ids, run.items, -math.inf)
-    return replace(rows, rating=np.full(len(rows), run.scorer.mean_rating, np.float32))
+        return rows
+    return replace(rows, rating=np.full(len(rows), run.scorer.mean_rating, np.float32))  # neither liked nor disliked
+
+
+def _new_friends(run: Run, links: pd.DataFrame, ids: pd.Index, strict: bool) -> sparse.csr_array:
+    user, friend = codes(links["user"], ids), codes(links["friend"], run.users)
+    known = friend >= 0
+    report_unknown(pd.Index(links["friend"][~known].unique()), "friends", strict)
+    return sparse.csr_array(
+        (np.ones(known.sum(), np.float32), (user[known], friend[known])), (len(ids), len(run.users))
+    )
 
 
 def _stored_rows(seen: Interactions, code: np.ndarray) -> Interactions:

@@ -21,7 +21,7 @@ from common.training.tables import shape_of
 from gan_recsys import models
 from gan_recsys.configuration import model_config
 from gan_recsys.recommender import Recommender
-from gan_recsys.run import Run, is_finished, read_run, settle, write_run
+from gan_recsys.run import Run, finished_epochs, read_run, settle, titles_by_code, write_run
 
 _log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def fit_dataset(
     config: Config, dataset: Dataset, folder: Path | None = None, titles: pd.Series | None = None, within: bool = False
 ) -> Recommender:
     """Trains on a data set that is already split. With `within`, the run takes a folder of its own inside `folder`."""
-    shape = shape_of(dataset)
+    shape, titles = shape_of(dataset), titles_by_code(titles, dataset.items)
     model = models.build(config, shape)
     manifest = manifest_of(config, dataset, planned_epochs(model, config))
     if folder and within:
@@ -73,7 +73,7 @@ def fit_dataset(
             settle(writes_to)
         devices.wait_for_hosts()
         training = Training(model, dataset, config, folder)
-        if not training.resume() and folder and is_finished(folder):
+        if not training.resume() and folder and finished_epochs(folder) is not None:
             earlier = read_run(folder)
             if earlier.progress.stopped_early or earlier.manifest["epochs"] == manifest["epochs"]:
                 _log.info("This run has finished%s.", ", by early stopping" * earlier.progress.stopped_early)
@@ -92,13 +92,12 @@ def fit_dataset(
             "epochs": progress.epoch,
         }
         seconds = round(training.resumed_seconds + time.perf_counter() - start, 2)
-        test = Evaluator(dataset.known, dataset.test).report(scorer)
+        test = Evaluator(dataset.known, dataset.test).report(scorer, rated=protocol["test_has_ratings"])
         reports = {"validation": progress.validation, "test": test.figures}
         metrics = {name: report for name, report in reports.items() if report}
         metrics |= {"protocol": protocol, "fit_seconds": seconds}
-        by_code = None if titles is None else titles.reindex(dataset.items.astype(str))
         run = Run(
-            config, manifest, shape, dataset.users, dataset.items, by_code, scorer, progress, metrics, test.by_user
+            config, manifest, shape, dataset.users, dataset.items, titles, scorer, progress, metrics, test.by_user
         )
         if writes_to:
             write_run(run, writes_to)

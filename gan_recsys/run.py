@@ -40,8 +40,15 @@ class Run:
     test_by_user: list[float]
 
 
-def is_finished(folder: Path) -> bool:
-    return (folder / _MODEL).is_dir()
+def titles_by_code(titles: pd.Series | None, items: pd.Index) -> pd.Series | None:
+    if titles is not None and (titles := titles.reindex(items.astype(str))).isna().all():
+        raise InputError(f"The titles name none of the items, which have ids such as {str(items[0])!r}.")
+    return titles
+
+
+def finished_epochs(folder: Path) -> int | None:
+    """The `train.epochs` of the finished model in a run folder, if it has one."""
+    return read_manifest(folder / _MODEL)["epochs"] if (folder / _MODEL).is_dir() else None
 
 
 def write_run(run: Run, folder: Path) -> None:
@@ -68,7 +75,7 @@ def settle(folder: Path) -> None:
         shutil.rmtree(folder / "checkpoints", ignore_errors=True)
         if model.is_dir():
             (folder / "earlier").mkdir(exist_ok=True)
-            model.rename(folder / "earlier" / f"epochs-{read_manifest(model)['epochs']}")
+            model.rename(folder / "earlier" / f"epochs-{finished_epochs(folder)}")
         (folder / _NEXT).rename(model)
     if model.is_dir():
         write_json(folder / "metrics.json", json.loads((model / "metrics.json").read_bytes()))
@@ -76,7 +83,7 @@ def settle(folder: Path) -> None:
 
 def read_run(folder: Path) -> Run:
     """Reads a run folder, or one of the model folders inside it."""
-    source = folder / _MODEL if is_finished(folder) else folder
+    source = folder / _MODEL if (folder / _MODEL).is_dir() else folder
     manifest = read_manifest(folder)
     if not (source / "training.json").exists():
         raise InputError(f"The run in {folder} has not finished. Run its training command again to resume it.")

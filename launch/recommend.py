@@ -38,7 +38,9 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     recommender = load(args.workdir)
     command.check_output(args)
-    users, allow, deny = (path and read_ids(path) for path in (args.users_file, args.allow, args.deny))
+    encoding = recommender.run.config.data.encoding
+    users = args.users_file and read_ids(args.users_file, "user", encoding)
+    allow, deny = (path and read_ids(path, "item", encoding) for path in (args.allow, args.deny))
     lists = recommender.recommend(
         args.users if users is None else users,
         args.top_n,

@@ -42,8 +42,10 @@ class Evaluator:
         """NDCG@20, by which epochs, settings and models are chosen."""
         return float(self.per_user(scorer.top(self.users, 20).columns, [20])["ndcg@20"].mean())
 
-    def report(self, scorer: Scorer, cutoffs: Sequence[int] = CUTOFFS, penalty: float = 0.0) -> Report:
-        """Every figure, beside those of the most-popular list."""
+    def report(
+        self, scorer: Scorer, cutoffs: Sequence[int] = CUTOFFS, penalty: float = 0.0, rated: bool = True
+    ) -> Report:
+        """Every figure, beside those of the most-popular list. `rated` says whether the held-out rows have ratings."""
         if not len(self.users):
             return Report({}, [])
         lists = scorer.top(self.users, max(20, *cutoffs), offset=scorer.penalty(penalty)).columns
@@ -54,7 +56,7 @@ class Evaluator:
             "by_activity": self._by_activity(self.per_user(lists, cutoffs), scorer),
             "most_popular": self._summary(popular, scorer.popularity, cutoffs),
         }
-        figures |= self._rating_errors(scorer) if scorer.head else {}
+        figures |= self._rating_errors(scorer) if scorer.head and rated else {}
         return Report(figures, self.per_user(lists, [20])["ndcg@20"].round(6).tolist())
 
     def _summary(self, lists: np.ndarray, popularity: np.ndarray, cutoffs: Sequence[int]) -> dict[str, float]:

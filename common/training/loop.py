@@ -99,7 +99,7 @@ class Training:
         patience = self._settings.patience or self._model.patience
 
         def validate(record: Record) -> None:
-            if progress.epoch % every and progress.epoch < self._epochs:
+            if progress.epoch < self._epochs and (progress.epoch % every or progress.epoch <= self._model.warm_up):
                 return
             record[VALIDATION] = ndcg = sample.ndcg(Scorer(self._model, self._average, tables, dataset.train))
             if ndcg >= progress.best_ndcg:

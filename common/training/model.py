@@ -95,6 +95,8 @@ class Model(NamedTuple):
     epochs: int = 0
     batch_size: int = 256
     patience: int = 20
+    # Epochs of pre-training. Validation waits for their end, so that a run cannot stop before its main phase.
+    warm_up: int = 0
     # Scoring uses a moving average of the parameters, which keeps this share of itself each epoch.
     averaging: float = 0.0
     # Candidates for the number `tables["choice"]`. Training uses the first; validation then picks the best.

@@ -27,7 +27,7 @@ _LATEX = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "\n": " "}
 )
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 72em; margin: 2em auto; padding: 0 1em }
+body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 72em; margin: 2em auto; padding: 0 1em }
 div { overflow-x: auto } img { max-width: 100%; display: block; margin: 1em 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3em .8em; text-align: right; white-space: nowrap; border-bottom: 1px solid #ddd }
@@ -91,9 +91,10 @@ def _html(standings: Standings, title: str, pictures: Mapping[str, bytes]) -> st
     if standings.curves:
         drawn["Learning curves"] = plots.lines(standings.curves, "epoch", "validation NDCG@20")
     facts = (
-        "{users:,} users and {items:,} items; {train_rows:,} training, {validation_rows:,} validation and {test_rows:,} "
-        "test rows ({split} split). Every item that a user has not seen is ranked. Figures are the mean ± the standard "
-        "deviation over seeds. p comes from a paired t-test over users on NDCG@20, with Holm's correction."
+        "{users:,} users and {items:,} items; {train_rows:,} training, {validation_rows:,} validation and "
+        "{test_rows:,} test rows ({split} split). Every item that a user has not seen is ranked. Figures are the "
+        "mean ± the standard deviation over seeds. p comes from a paired t-test over users on NDCG@20, with Holm's "
+        "correction."
     ).format(**protocol)
     body = [f"<h1>{escape(title)}</h1>", f"<p><b>{escape(_verdict(standings))}</b></p>", f"<p>{escape(facts)}</p>"]
     body += [f"<p>Failed: {escape(name)}. {escape(reason)}</p>" for name, reason in standings.failures.items()]
