@@ -7,9 +7,11 @@ from common.config import Config
 from common.errors import unknown
 from common.training.model import Model, Shape
 from fmgan_jax import model as fmgan
+from mbsgan_jax import model as mbsgan
 
 MODELS: dict[str, ModuleType] = {
     "fmgan": fmgan,
+    "mbsgan": mbsgan,
     "itempop": itempop,
 }
 

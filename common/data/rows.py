@@ -45,6 +45,10 @@ class Rows(NamedTuple):
     def binary(self) -> "Rows":
         return self.with_values(jnp.ones_like(self.values))
 
+    def left_of(self, column: Array | int) -> "Rows":
+        """The rows without their entries from `column` on, which is one number or one for each row [rows, 1]."""
+        return self._replace(length=self.search(lambda entry: self.columns[entry] < column, (len(self.start), 1))[:, 0])
+
     def row_of(self, entry: Array) -> Array:
         """The row that holds each entry of a whole matrix."""
         return jnp.searchsorted(self.start, entry, side="right") - 1
@@ -68,6 +72,22 @@ class Rows(NamedTuple):
         def visit(dense: Array, row: Array, entry: Array) -> Array:
             column = self.columns[entry] if place is None else place[self.columns[entry]]
             return dense.at[row, column].add(self.values[entry], mode="drop")
+
+        return self.fold(visit, dense)
+
+    def add_product_to(self, other: "Rows", dense: Array, scale: Array, place: Array | None = None) -> Array:
+        """Like `add_to`, for the product with the matrix `other`, each row times its `scale`. Not differentiable."""
+
+        def visit(dense: Array, row: Array, entry: Array) -> Array:
+            reached = other.take(jnp.where(row < len(self.start), self.columns[entry], len(other.start)))
+            weight = self.values[entry] * scale[row]
+
+            def add(dense: Array, via: Array, entry: Array) -> Array:
+                column = other.columns[entry] if place is None else place[other.columns[entry]]
+                to = jnp.take(row, via, fill_value=len(dense))
+                return dense.at[to, column].add(weight[via] * other.values[entry], mode="drop")
+
+            return reached.fold(add, dense)
 
         return self.fold(visit, dense)
 
@@ -100,7 +120,7 @@ class Rows(NamedTuple):
         before = self.search(lambda entry: self.columns[entry] < columns, columns.shape)
         return (before < self.length[:, None]) & (self.columns[self.start[:, None] + before] == columns)
 
-    def sample_absent(self, uniform: Array, width: int) -> Array:
+    def sample_absent(self, uniform: Array, width: Array | int) -> Array:
         """Columns [rows, draws] picked evenly from those that each row lacks. The last column for a full row."""
         rank = (uniform * (width - self.length[:, None])).astype(jnp.int32)
         skipped = self.search(lambda entry: self.columns[entry] - (entry - self.start[:, None]) <= rank, rank.shape)
