@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -50,10 +51,10 @@ def fit(
         workdir: A folder to log, checkpoint and save in, and to resume from. By default nothing is written.
     """
     config = model if isinstance(model, Config) else model_config(model, preset, settings)
+    if ratings is not None:
+        config = replace(config, data=replace(config.data, ratings=""))
     dataset = load_dataset(config.data, social=models.is_social(config), ratings=ratings, trust=trust, test=test)
-    own_titles = ratings is None or titles is not None or config.data.titles != "preset"
-    names = load_titles(config.data, titles) if own_titles else None
-    return fit_dataset(config, dataset, None if workdir is None else Path(workdir), names)
+    return fit_dataset(config, dataset, None if workdir is None else Path(workdir), load_titles(config.data, titles))
 
 
 def fit_dataset(
