@@ -28,10 +28,15 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> Self:
-        """Copies a SciPy matrix to the device, with one spare entry at the end so that no array is empty."""
+        """Copies a SciPy matrix to the device.
+
+        Spare entries, which belong to no row, round the length up to a power of two. So a model's programs compile
+        once for the rows with and without the validation set.
+        """
         matrix = matrix if matrix.has_sorted_indices else matrix.sorted_indices()
         starts = matrix.indptr.astype(np.int32)
-        columns, values = np.append(matrix.indices, 0).astype(np.int32), np.append(matrix.data, 0).astype(np.float32)
+        columns, values = (np.zeros(1 << matrix.nnz.bit_length(), kind) for kind in (np.int32, np.float32))
+        columns[: matrix.nnz], values[: matrix.nnz] = matrix.indices, matrix.data
         return cls(*jax.device_put((starts[:-1], np.diff(starts), columns, values)))
 
     def take(self, index: Array) -> "Rows":

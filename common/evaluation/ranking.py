@@ -16,6 +16,7 @@ from common.training.model import Query
 _BLOCK = 64  # columns that share a maximum in `top_k`
 _BATCH = 256  # users scored together
 _BATCHES = 32  # batches in one call to the device, which reuses one score buffer for them all
+_PLACES = 2**22  # unless the lists are so long that those batches would fill more places than this
 
 Score = Callable[[Any, Query], Array]
 
@@ -44,7 +45,13 @@ def rank(
     `offset` [columns] is added to every user's scores, and -inf in it rules a column out.
     """
     # Three shapes serve every number of users, so a new request does not mean a new compilation.
-    shape = (1, 1) if len(rows) == 1 else (1, 16) if len(rows) <= 16 else (_BATCHES, _BATCH)
+    shape = (
+        (1, 1)
+        if len(rows) == 1
+        else (1, 16)
+        if len(rows) <= 16
+        else (min(max(_PLACES // (_BATCH * n), 1), _BATCHES), _BATCH)
+    )
     size = shape[0] * shape[1]
     results = []
     for first in range(0, max(len(rows), 1), size):

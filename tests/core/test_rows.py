@@ -19,7 +19,7 @@ def batches(draw):
     density[0] = draw(st.sampled_from([0, 1]))
     dense = ((rng.random((HEIGHT, WIDTH)) < density[:, None]) * rng.uniform(1, 2, (HEIGHT, WIDTH))).astype(np.float32)
     rows = jax.device_get(Rows.of(sparse.csr_array(dense)))
-    room = (0, HEIGHT * WIDTH + 1 - len(rows.columns))  # one shape, so one compilation
+    room = (0, 2**14 - len(rows.columns))  # one shape, so one compilation
     rows = rows._replace(columns=np.pad(rows.columns, room), values=np.pad(rows.values, room))
     index = np.array(draw(st.lists(st.integers(0, HEIGHT), min_size=5, max_size=5)))
     return np.vstack([dense, np.zeros(WIDTH)])[index], jax.device_put(rows).take(index)
