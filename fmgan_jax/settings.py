@@ -34,7 +34,7 @@ class Settings:
     discriminator_hidden: int = setting(16, at_least=0)
 
     # The weights of the generator's two losses. An adversarial weight of 0 leaves the discriminator out.
-    adversarial_weight: float = setting(0.1, at_least=0)
+    adversarial_weight: float = setting(1.0, at_least=0)
     reconstruction_weight: float = setting(1.0, at_least=0)
     # With "hidden_items": the mean share of a history that is hidden, and how much a rating changes an item's weight.
     hidden_share: float = setting(0.4, above=0, below=1, search=(0.15, 0.6))
@@ -44,7 +44,7 @@ class Settings:
     learning_rate: float = setting(0.0, at_least=0, search=(3e-3, 3e-2))
     # Weight decay, as the rate at which the weights shrink in an epoch.
     decay: float = setting(0.1, at_least=0, search=(0.03, 0.3))
-    dropout: float = setting(0.5, at_least=0, below=1, search=(0.2, 0.7))
+    dropout: float = setting(0.35, at_least=0, below=1, search=(0.2, 0.7))
     # Scoring uses a moving average of the weights, which keeps this share of itself each epoch.
     averaging: float = setting(0.94, at_least=0, below=1)
     # The precision of the large matrix products in training. Weights and scores are always float32.
@@ -64,7 +64,7 @@ def schedule(settings: Settings, shape: Shape) -> Schedule:
     steps = math.ceil(shape.users / batch_size)
     if settings.objective == "paper":
         return Schedule(150, batch_size, steps, 50)
-    affordable = max(_PAIRS_IN_A_RUN // (shape.users * shape.items), 40)
+    affordable = max(_PAIRS_IN_A_RUN // (shape.users * shape.items), 50)
     epochs = min(affordable, max(_STEPS_IN_A_RUN // steps, 10), 120)
     return Schedule(epochs, batch_size, steps, epochs // 2)
 
