@@ -15,12 +15,12 @@ class Person(NamedTuple):
 
     user: Array  # int32 [batch]
     shown: Rows  # the items that have a vector, valued by their weight, which is 0 if they are hidden
-    circle: tuple[Rows, Rows]  # the users they trust, and their other followers
+    circle: tuple[Rows, ...]  # the users they trust or are trusted by, in one or more parts
     size: Array  # [batch, 1]: 1 + the total weight of `shown`
 
     @property
     def circle_size(self) -> Array:
-        return 1.0 + sum(rows.length for rows in self.circle)[:, None]  # type: ignore[index]
+        return 1.0 + jnp.column_stack([rows.length for rows in self.circle]).sum(1, keepdims=True)
 
     @property
     def activity(self) -> Array:
@@ -55,9 +55,9 @@ class BaseVectors(nn.Module):
         width = items.shape[1]
         taste = vouched @ jax.lax.stop_gradient(items[: vouched.shape[1]])
         (gain,) = Gains((0.5,))(person)
-        friends = gain * (taste + nn.Dense(width, use_bias=False, kernel_init=nn.initializers.zeros)(taste))
-        activity = nn.Dense(width, kernel_init=nn.initializers.zeros)(person.activity)
-        return person.shown.dot(items) * person.size**-0.5 + friends + activity
+        learnt = nn.Dense(width, use_bias=False, kernel_init=nn.initializers.zeros)
+        own = person.shown.dot(items) * person.size**-0.5
+        return own + gain * taste + learnt(jnp.hstack([gain * taste, person.activity]))
 
 
 class Mapping(nn.Module):
@@ -67,5 +67,6 @@ class Mapping(nn.Module):
 
     @nn.compact
     def __call__(self, base: Array) -> Array:
-        mapped = nn.Dense(base.shape[1])(nn.relu(nn.Dense(base.shape[1])(base)))
+        first, last = (nn.Dense(base.shape[1], kernel_init=nn.initializers.lecun_uniform()) for _ in range(2))
+        mapped = last(nn.relu(first(base)))
         return base + 0.3 * mapped if self.residual else mapped

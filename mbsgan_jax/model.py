@@ -16,14 +16,15 @@ from common.training.model import Batch, Model, Params, Query, Rater, Shape, Sta
 from mbsgan_jax import losses, ratings
 from mbsgan_jax.mapping import Person
 from mbsgan_jax.networks import Discriminator, Generator, ItemGenerator
-from mbsgan_jax.sampling import Columns, sample_columns, sample_pairs
+from mbsgan_jax.sampling import sample_pairs
 from mbsgan_jax.settings import Settings, schedule, sized
-from mbsgan_jax.spaces import HEAD, make_spaces
+from mbsgan_jax.spaces import make_spaces
+from mbsgan_jax.tasks import Task, hide, item_task, social_task
 
 __all__ = ["Settings", "build"]
 
-_COLUMNS = {"item": (HEAD, 256), "social": (128, 128)}  # a step scores this many head targets, and draws as many others
-_STREAMS = {"item": 0, "social": 1, "dropout": 2}  # of the examples' keys
+_ITEM_DRAWS, _SOCIAL_DRAWS = 256, 128  # the targets beyond the head that a step scores
+_BLOCK = 256  # users mapped together for the rating head
 
 
 class Round(NamedTuple):
@@ -33,7 +34,7 @@ class Round(NamedTuple):
     logits: Array  # [batch, k]: the candidates'
     targets: Array  # int32 [batch, 3 k]: positives, candidates and negatives
     plays: Array  # bool [batch]: whether the user has a positive and a negative
-    likelihood_loss: Array  # [batch]
+    likelihood_loss: Array | float  # [batch]
 
 
 def build(settings: Settings, shape: Shape) -> Model:
@@ -48,7 +49,7 @@ def build(settings: Settings, shape: Shape) -> Model:
         Update(f"{space}_discriminator", (f"{space}_discriminator",), partial(mbsgan.discriminator_loss, space))
         for space in mbsgan.discriminators
     ]
-    plan = schedule(shape)
+    plan, vectors = schedule(shape), jax.jit(mbsgan.vectors)
     return Model(
         score=mbsgan.score,
         prepare=lambda positives, trust, seed: make_spaces(settings, positives, trust),
@@ -56,7 +57,7 @@ def build(settings: Settings, shape: Shape) -> Model:
         updates=(*updates, Update("generators", generators, mbsgan.generator_loss)),
         generate=mbsgan.generate,
         generators=generators,
-        begin_epoch=mbsgan.hide,
+        begin_epoch=lambda params, tables, key: hide(mbsgan.weighted(tables["history"]), settings.hidden_share, key),
         examples=lambda tables: int(tables["history"].length.sum()) if settings.paper else shape.users,
         epochs=plan.epochs,
         batch_size=plan.batch_size,
@@ -65,7 +66,7 @@ def build(settings: Settings, shape: Shape) -> Model:
         size_settings="model.width and model.vectors",
         serves_new_users=not settings.paper,
         score_friends=mbsgan.score_friends if "social" in mbsgan.spaces else None,
-        rater=Rater(lambda weights, rows: ratings.fit(rows, *mbsgan.vectors(weights)), ratings.predict),
+        rater=Rater(lambda weights, rows: ratings.fit(rows, *vectors(weights)), ratings.predict),
     )
 
 
@@ -87,7 +88,7 @@ class _MBSGAN:
 
     def init(self, key: Array, tables: Tables) -> States:
         keys, user = iter(jax.random.split(key, 4)), jnp.zeros(1, jnp.int32)
-        person = self._known(tables, user, tables["history"])
+        person = self._person(user, tables["history"].take(user), tables["circle"].take(user))
         base = jnp.zeros((1, self.settings.width))
         networks = {"item_generator": self.item_generator.init(next(keys), person, tables["item"])}
         if "social" in self.spaces:
@@ -96,64 +97,27 @@ class _MBSGAN:
             networks[f"{space}_discriminator"] = discriminator.init(next(keys), base, user[:, None])
         return {name: TrainState.create(apply_fn=None, params=own, tx=self.optimiser) for name, own in networks.items()}
 
-    def hide(self, params: Params, tables: Tables, key: Array) -> Tables:
-        """The histories for one epoch: as the generators see them, and with each item marked 1 if shown, else -1."""
-        history = self._weighted(tables["history"])
-        shown = jax.random.uniform(key, history.values.shape) >= self.settings.hidden_share
-        return {"shown": history.with_values(history.values * shown), "marks": history.with_values(2.0 * shown - 1)}
-
     def generate(self, params: Params, tables: Tables, batch: Batch) -> dict[str, Round]:
         """A round of each game. The paper's examples are interactions, of which only the user counts."""
-        settings = self.settings
+        settings, k = self.settings, self.settings.k
         user = tables["history"].row_of(batch.index) if settings.paper else batch.index
-        person = self._known(tables, user, tables["shown"])
-        dropout = (batch.uniform(_STREAMS["dropout"], settings.width) >= settings.dropout) / (1 - settings.dropout)
-        columns, marks = self._draw("item", tables, batch, user)
+        person = self._person(user, tables["shown"].take(user), tables["circle"].take(user))
+        # Each call to the random generator is slow to compile, so one serves all of a user's draws, and one the step's.
+        *pairs, dropout = jnp.hsplit(batch.uniform(0, 4 * k + settings.width), [2 * k, 4 * k])
+        bands = jax.random.uniform(batch.shared_key, (_ITEM_DRAWS + _SOCIAL_DRAWS,))
+        dropout = (dropout >= settings.dropout) / (1 - settings.dropout)
+
+        task = None if settings.paper else item_task(tables, user, bands[:_ITEM_DRAWS])
         base, mapped, logits = self.item_generator.apply(
-            params["item_generator"], person, tables["item"], columns, marks < 0, dropout
+            params["item_generator"], person, tables["item"], task, dropout
         )
-        rounds = {"item": self._round("item", tables, batch, user, mapped, logits, columns, marks)}
+        rounds = {"item": _play(mapped, logits, task, sample_pairs(tables["item"]["pools"], user, pairs[0]))}
         if "social" in self.spaces:
-            columns, marks = self._draw("social", tables, batch, user)
-            mapped, logits = self.social_generator.apply(
-                params["social_generator"], base, person, tables["social"], columns
-            )
-            rounds["social"] = self._round("social", tables, batch, user, mapped, logits, columns, marks)
+            space = tables["social"]
+            task = None if settings.paper else social_task(space, user, bands[_ITEM_DRAWS:])
+            mapped, logits = self.social_generator.apply(params["social_generator"], base, person, space, task)
+            rounds["social"] = _play(mapped, logits, task, sample_pairs(space["pools"], user, pairs[1]))
         return rounds
-
-    def _draw(self, space: str, tables: Tables, batch: Batch, user: Array) -> tuple[Columns | None, Array]:
-        """The step's columns, and marks [batch, columns]: 1 for those to leave out and -1 for those to predict."""
-        if self.settings.paper:
-            return None, jnp.zeros((1, 1))
-        key = jax.random.fold_in(batch.shared_key, _STREAMS[space])
-        columns = sample_columns(key, self.targets[space], *_COLUMNS[space])
-        if space == "item":
-            return columns, tables["marks"].take(user).dense(len(columns.target), columns.place)
-        trusted = tables["social"]["links"].take(user).dense(len(columns.target), columns.place)
-        return columns, (columns.target == tables["social"]["rank"][user, None]) - trusted
-
-    def _round(
-        self,
-        space: str,
-        tables: Tables,
-        batch: Batch,
-        user: Array,
-        mapped: Array,
-        logits: Array,
-        columns: Columns | None,
-        marks: Array,
-    ) -> Round:
-        k = min(self.settings.k, logits.shape[1])
-        candidates = jax.lax.top_k(jnp.where(marks > 0, -jnp.inf, jax.lax.stop_gradient(logits)), k)[1]
-        chosen = jnp.take_along_axis(logits, candidates, 1)
-        likelihood = jnp.zeros(len(user))
-        if columns is not None:
-            candidates = columns.target[candidates]
-            links = (tables["history"] if space == "item" else tables["social"]["links"]).length[user]
-            # Between a sum, which the most active users would rule, and a mean, which is noisy for the least active.
-            likelihood = losses.likelihood_loss(logits, marks < 0, marks > 0) * (1.0 + links) ** -0.5
-        positives, negatives, plays = sample_pairs(tables[space]["pools"], user, batch.uniform(_STREAMS[space], 2, k))
-        return Round(mapped, chosen, jnp.hstack([positives, candidates, negatives]), plays, likelihood)
 
     def discriminator_loss(
         self, space: str, params: Params, rounds: dict[str, Round], tables: Tables, batch: Batch
@@ -186,34 +150,41 @@ class _MBSGAN:
 
     def vectors(self, weights: Any) -> tuple[Array, Array]:
         """Every user's mapped vector, and the vectors of the items that have one."""
+        params, tables = weights
 
-        def mapped(weights: Any, user: Array) -> Array:
-            return self._serve(
-                weights, Query(user, weights[1]["history"].take(user), weights[1]["friends"].take(user))
-            )[2]
+        def mapped(user: Array) -> Array:
+            return self._serve(weights, Query(user, tables["history"].take(user), tables["friends"].take(user)))[2]
 
-        blocks = jnp.arange(-(-self.shape.users // 256) * 256).reshape(-1, 256)
-        users = jax.jit(lambda weights, blocks: jax.lax.map(partial(mapped, weights), blocks))(weights, blocks)
-        items = weights[0]["item_generator"]["params"]["generator"]["vectors"]
-        return users.reshape(blocks.size, -1)[: self.shape.users], items
+        blocks = jnp.arange(-(-self.shape.users // _BLOCK) * _BLOCK).reshape(-1, _BLOCK)
+        users = jax.lax.map(mapped, blocks).reshape(blocks.size, -1)[: self.shape.users]
+        return users, params["item_generator"]["params"]["generator"]["vectors"]
 
     def _serve(self, weights: Any, query: Query) -> Any:
         """The person, their base and mapped vectors, and their logits for all items."""
         params, tables = weights
-        person = self._person(tables, query._replace(history=self._weighted(query.history)))
+        # A new user has no row among the circles, and brings their friends instead.
+        brought = query.friends._replace(length=query.friends.length * (query.user >= self.shape.users))
+        person = self._person(query.user, self.weighted(query.history), tables["circle"].take(query.user), brought)
         return person, *self.item_scorer.apply(params["item_generator"], person, tables["item"])
 
-    def _weighted(self, history: Rows) -> Rows:
+    def weighted(self, history: Rows) -> Rows:
         """An item weighs more the higher the user rated it."""
         return history.with_values(jnp.maximum(1 + self.settings.rating_weight * history.values, 0))
 
-    def _known(self, tables: Tables, user: Array, histories: Rows) -> Person:
-        return self._person(tables, Query(user, histories.take(user), tables["friends"].take(user)))
+    def _person(self, user: Array, history: Rows, *circle: Rows) -> Person:
+        shown = history.left_of(self.settings.vectors) if self.settings.vectors < self.shape.items else history
+        return Person(user, shown, circle, 1 + shown.dot(jnp.ones((self.shape.items, 1))))
 
-    def _person(self, tables: Tables, query: Query) -> Person:
-        shown = query.history.left_of(self.settings.vectors)
-        size = 1 + shown.dot(jnp.ones((self.shape.items, 1)))
-        return Person(query.user, shown, (query.friends, tables["followers"].take(query.user)), size)
+
+def _play(user: Array, logits: Array, task: Task | None, pairs: tuple[Array, Array, Array]) -> Round:
+    """Proposes the top k of `logits`. Where there are fewer than k columns, each is proposed."""
+    positives, negatives, plays = pairs
+    k = min(positives.shape[1], logits.shape[1])
+    eligible = logits if task is None else jnp.where(task.shown, -jnp.inf, logits)
+    columns = jax.lax.top_k(jax.lax.stop_gradient(eligible), k)[1]
+    targets = jnp.hstack([positives[:, :k], columns if task is None else task.target[columns], negatives[:, :k]])
+    likelihood = 0.0 if task is None else task.weight * losses.likelihood_loss(logits, task.hidden, task.shown)
+    return Round(user, jnp.take_along_axis(logits, columns, 1), targets, plays, likelihood)
 
 
 def _optimiser(settings: Settings, steps_per_epoch: int) -> optax.GradientTransformation:

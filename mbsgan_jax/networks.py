@@ -1,18 +1,19 @@
 """The generator and the discriminator of each space."""
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from common.training.model import Tables
 from mbsgan_jax.mapping import BaseVectors, Gains, Mapping, Person
-from mbsgan_jax.sampling import Columns
 from mbsgan_jax.settings import Settings
 from mbsgan_jax.spaces import HEAD
+from mbsgan_jax.tasks import Task
 
 _PAIRED = 256  # the most popular items, which have a free weight for each pair
-_DISCRIMINATOR_WIDTH = 8
-_SMALL = nn.initializers.normal(0.05)
+_DISCRIMINATOR_WIDTH = 7
+_SMALL = nn.initializers.variance_scaling(0.1, "fan_out", "uniform")
 
 
 class Generator(nn.Module):
@@ -33,30 +34,30 @@ class Generator(nn.Module):
         self.gains = Gains((0.5, 3.0))
 
     def __call__(
-        self, base: Array, person: Person, space: Tables, columns: Columns | None, vouched: Array | None = None
+        self, base: Array, person: Person, space: Tables, task: Task | None, vouched: Array | None = None
     ) -> tuple[Array, Array]:
-        """The mapped vectors [batch, width], and logits for the `columns` or else for all targets.
+        """The mapped vectors [batch, width], and logits for the task's columns or else for all targets.
 
         `vouched` [batch, columns] saves computing it again.
         """
         user = self.mapping(base) if self.settings.mapping else base
-        if columns is None:
+        if task is None:
             logits = jnp.pad(
                 self._product(user, self.vectors) + self.bias, ((0, 0), (0, self.targets - len(self.bias)))
             )
         else:
-            vectors, bias = (jnp.take(part, columns.target, 0, fill_value=0) for part in (self.vectors, self.bias))
+            vectors, bias = (jnp.take(part, task.target, 0, fill_value=0) for part in (self.vectors, self.bias))
             logits = self._product(user, vectors) + bias
         if self.settings.paper:
             return user, logits
         popularity_gain, circle_gain = self.gains(person)
-        if columns is None:  # adding in place saves a pass over the whole catalogue, but has no gradient
+        if task is None:  # adding in place saves a pass over the whole catalogue, but has no gradient
             return user, person.add_vouched(
                 space["vouched"], logits + popularity_gain * space["popularity"], circle_gain
             )
         if vouched is None:
-            vouched = person.add_vouched(space["vouched"], jnp.zeros_like(logits), place=columns.place)
-        return user, logits + popularity_gain * space["popularity"][columns.target] + circle_gain * vouched
+            vouched = person.add_vouched(space["vouched"], jnp.zeros_like(logits), place=task.place)
+        return user, logits + popularity_gain * space["popularity"][task.target] + circle_gain * vouched
 
     def _product(self, user: Array, vectors: Array) -> Array:
         dtype = self.settings.dtype
@@ -92,23 +93,22 @@ class ItemGenerator(nn.Module):
         self,
         person: Person,
         space: Tables,
-        columns: Columns | None = None,
-        hidden: Array | None = None,
+        task: Task | None = None,
         dropout: Array | float = 1.0,
     ) -> tuple[Array, Array, Array]:
-        """The base vectors and the mapped vectors [batch, width], and logits for the `columns` or all items."""
+        """The base vectors and the mapped vectors [batch, width], and logits for the task's columns or all items."""
         generator = Generator(self.settings, self.items, name="generator")
         if self.settings.paper:
-            base = nn.Embed(self.users, self.settings.width, embedding_init=_SMALL)(person.user) * dropout
-            return base, *generator(base, person, space, columns)
+            base = nn.Embed(self.users, self.settings.width, embedding_init=_SMALL, name="base")(person.user) * dropout
+            return base, *generator(base, person, space, task)
         head = min(HEAD, self.items, self.settings.vectors)
-        width, place = (head, None) if columns is None else (len(columns.target), columns.place)
+        width, place = (head, None) if task is None else (len(task.target), task.place)
         vouched = person.add_vouched(space["vouched"], jnp.zeros((len(person.user), width)), place=place)
         base = BaseVectors()(person, generator.vectors, vouched[:, :head]) * dropout
-        user, logits = generator(base, person, space, columns, vouched)
+        user, logits = generator(base, person, space, task, vouched)
         if self.settings.item_paths:
-            paths = ItemPaths()(person, space, None if hidden is None else hidden[:, :HEAD])
-            logits = logits.at[:, :HEAD].set(logits[:, :HEAD] + paths)
+            paths = ItemPaths()(person, space, None if task is None else task.hidden[:, :HEAD])
+            logits = jax.lax.dynamic_update_slice(logits, logits[:, :HEAD] + paths, (0, 0))
         return base, user, logits
 
 
@@ -123,6 +123,6 @@ class Discriminator(nn.Module):
         """Scores of `targets` [batch, draws] for the generator's mapped vectors [batch, width]."""
         count = min(self.settings.vectors + 1, self.targets)
         width = self.settings.width if self.settings.paper else _DISCRIMINATOR_WIDTH
-        vectors, bias = self.param("vectors", _SMALL, (count, width)), self.param("bias", nn.initializers.zeros, count)
-        targets = jnp.minimum(targets, count - 1)
-        return (nn.Dense(width)(user)[:, None] * vectors[targets]).sum(2) + bias[targets]
+        table = self.param("targets", _SMALL, (count, width + 1))  # the last column is the bias
+        user = jnp.pad(nn.Dense(width, use_bias=False, kernel_init=_SMALL)(user), ((0, 0), (0, 1)), constant_values=1)
+        return (user[:, None] * table.take(targets, 0, mode="clip")).sum(2)

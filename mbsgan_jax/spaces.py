@@ -13,7 +13,7 @@ _VOUCHED = 256  # a friend passes on this many targets at most, so that a very l
 
 
 def make_spaces(settings: Settings, positives: sparse.csr_array, trust: sparse.csr_array) -> Tables:
-    """Each space's tables, and for each user the followers whom they do not trust back.
+    """Each space's tables, and each user's circle: those they trust and those who trust them.
 
     Items are already coded by popularity. The social space recodes its targets likewise: user u is target rank[u].
     """
@@ -23,7 +23,7 @@ def make_spaces(settings: Settings, positives: sparse.csr_array, trust: sparse.c
     social |= {"links": Rows.of(trusted), "rank": np.argsort(order).astype(np.int32)}
     if settings.item_paths and not settings.paper:
         item |= _co_ratings(positives, settings.vectors)
-    return {"item": item, "social": social, "followers": Rows.of(sparse.csr_array(trust.T > trust))}
+    return {"item": item, "social": social, "circle": Rows.of(trust.maximum(trust.T))}
 
 
 def _space(settings: Settings, links: sparse.csr_array, barred: sparse.csr_array) -> Tables:
