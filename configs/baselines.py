@@ -6,9 +6,13 @@ python -m launch.main --config=configs/baselines.py:ml1m --config.model.name=eas
 from ml_collections import ConfigDict
 
 from common.config import preset_config
+from common.data.named import NAMED_SETS
 from common.data.settings import NAMES
 from gan_recsys import models
 
 
 def get_config(preset: str, model: str = "itempop") -> ConfigDict:
-    return preset_config(preset, NAMES, model, models.find(model).Settings())
+    config = preset_config(preset, NAMES, model, models.find(model).Settings())
+    if model == "blend" and preset in NAMED_SETS and "trust" in NAMED_SETS[preset].files:
+        config.model.partner = "mbsgan"
+    return config

@@ -2,17 +2,47 @@
 
 from types import ModuleType
 
-from common.baselines import itempop
+from common.baselines import (
+    bpr,
+    cfgan,
+    daso,
+    diffnetpp,
+    ease,
+    esrf,
+    fism,
+    ganrec,
+    gcgan,
+    ials,
+    irgan,
+    itempop,
+    rsgan,
+    sbpr,
+)
 from common.config import Config
 from common.errors import unknown
 from common.training.model import Model, Shape
 from fmgan_jax import model as fmgan
+from gan_recsys import blend
 from mbsgan_jax import model as mbsgan
 
 MODELS: dict[str, ModuleType] = {
     "fmgan": fmgan,
     "mbsgan": mbsgan,
     "itempop": itempop,
+    "ease": ease,
+    "ials": ials,
+    "blend": blend,
+    "bpr": bpr,
+    "fism": fism,
+    "cfgan": cfgan,
+    "irgan": irgan,
+    "sbpr": sbpr,
+    "diffnetpp": diffnetpp,
+    "daso": daso,
+    "rsgan": rsgan,
+    "esrf": esrf,
+    "ganrec": ganrec,
+    "gcgan": gcgan,
 }
 
 

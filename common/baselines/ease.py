@@ -1,0 +1,125 @@
+"""EASE (Steck, WWW 2019): ridge regression of each item on all the others, in closed form.
+
+With P = (XᵀX + λI)⁻¹, a history x scores x - xP / diag(P). With fewer users than items the same scores come from
+K = (XXᵀ + λI)⁻¹, since λP = I - XᵀKX.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy import sparse
+from scipy.linalg import blas, lapack
+
+from common.baselines.catalogue import with_tail
+from common.data.rows import Rows
+from common.errors import InputError
+from common.settings import setting
+from common.training.devices import require_memory
+from common.training.model import Model, Query, Shape, Tables
+
+_BLOCK = 512  # rows that are dense at one time
+_DENSE_SHARE = 0.04  # a row this full multiplies faster as a dense one
+_TOGETHER = 8  # rows of weights that one pass adds to a score
+_COPIES = 3  # of the inverse: on the host, on the device and as scoring weights
+
+
+@dataclass(frozen=True)
+class Settings:
+    # The ridge penalty λ. 0 sizes it from the mean length of a history.
+    l2: float = setting(0.0, at_least=0, search=(30.0, 3000.0))
+    # The side of the largest matrix to invert. With more users and more items than this, only this many of the most
+    # popular items are modelled, and the others rank last, by popularity.
+    max_size: int = setting(12_000, at_least=1)
+
+
+def build(settings: Settings, shape: Shape) -> Model:
+    l2 = settings.l2 or 100 + 5 * shape.interactions / shape.users
+    size = min(shape.users, shape.items)
+    by_users = shape.users < shape.items and size <= settings.max_size
+    size = min(size, settings.max_size)
+
+    def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
+        require_memory(_COPIES * 4 * size**2, "Lower model.max_size.")
+        return _solve_users(positives, l2) if by_users else _solve_items(positives[:, :size], l2)
+
+    return Model(
+        prepare=prepare,
+        freeze=lambda params, tables: tables,
+        score=partial(_score_by_users, l2) if by_users else partial(_score_by_items, shape.items),
+        serves_new_users=True,
+    )
+
+
+def _solve_items(positives: sparse.csr_array, l2: float) -> Tables:
+    weights = _inverse(positives, l2)
+    weights /= -weights.diagonal()
+    np.fill_diagonal(weights, 0)
+    return {"item_weights": weights}
+
+
+def _score_by_items(items: int, tables: Tables, query: Query) -> Array:
+    """Sums a user's rows of weights several at a time, which for rows this wide is six times as fast as `Rows.dot`."""
+    weights = tables["item_weights"]
+    history = query.history.left_of(len(weights))
+
+    def total(row: tuple[Array, Array]) -> Array:
+        start, length = row
+
+        def add(number: Array, total: Array) -> Array:
+            places = number * _TOGETHER + jnp.arange(_TOGETHER)
+            columns, inside = history.columns[start + places], places < length
+            return total + sum(inside[n] * weights[columns[n]] for n in range(_TOGETHER))
+
+        return jax.lax.fori_loop(0, -(-length // _TOGETHER), add, jnp.zeros(len(weights)))
+
+    return with_tail(jax.lax.map(total, (history.start, history.length)), items)
+
+
+def _solve_users(positives: sparse.csr_array, l2: float) -> Tables:
+    holders = positives.T.tocsr()
+    inverse = _inverse(holders, l2)
+    leverage = [block.multiply(block @ inverse).sum(1) for block in _blocks(holders)]  # the diagonal of XᵀKX
+    return {"inverse": inverse, "holders": Rows.of(holders), "leverage": np.concatenate(leverage)}
+
+
+def _score_by_users(l2: float, tables: Tables, query: Query) -> Array:
+    inverse, holders, leverage = tables["inverse"], tables["holders"], tables["leverage"]
+    history = query.history.binary().dense(len(leverage))
+    stored = tables["history"].take(query.user).binary().dense(len(leverage))
+    # KXx [users, batch]. For a training user's own row it is a column of I - λK, which spares the large product.
+    neighbours = jax.lax.cond(
+        jnp.all(query.user < len(inverse)) & jnp.array_equal(history, stored),
+        lambda: (jax.nn.one_hot(query.user, len(inverse)) - l2 * inverse[query.user]).T,
+        lambda: inverse @ tables["history"].binary().dot(history.T),
+    )
+    return (holders.dot(neighbours).T - history * leverage) / (1 - leverage)
+
+
+def _inverse(matrix: sparse.csr_array, l2: float) -> np.ndarray:
+    """(MᵀM + λI)⁻¹ in float32, worked out in one buffer."""
+    size = matrix.shape[1]
+    full = np.diff(matrix.indptr) > _DENSE_SHARE * size
+    thin = matrix[~full]
+    gram = np.empty((size, size), np.float32)
+    for number, block in enumerate(_blocks(thin.T.tocsr())):
+        (block @ thin).toarray(out=gram[number * _BLOCK : (number + 1) * _BLOCK])
+    gram[np.diag_indices(size)] += l2
+    upper = gram.T  # LAPACK's order. From here on, only the upper triangle is kept.
+    for block in _blocks(matrix[full]):
+        upper = blas.ssyrk(1.0, block.toarray().T, 1.0, upper, overwrite_c=True)
+    upper, failed = lapack.spotrf(upper, overwrite_a=True)
+    if failed:
+        raise InputError(f"model.l2={l2:g} is too small to solve with on this data. Raise it.")
+    lower = lapack.spotri(upper, overwrite_c=True)[0].T
+    for first in range(0, size, _BLOCK):
+        last = first + _BLOCK
+        lower[:last, first:last] += np.tril(lower[first:last, :last], first - 1).T
+    return lower
+
+
+def _blocks(matrix: sparse.csr_array) -> list[sparse.csr_array]:
+    return [matrix[first : first + _BLOCK] for first in range(0, matrix.shape[0], _BLOCK)]

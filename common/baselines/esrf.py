@@ -1,0 +1,136 @@
+"""ESRF (Yu et al., TKDE): a generator picks each user's neighbours, over whom a graph network spreads its vectors."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy import sparse
+
+from common.baselines import factors, pairs
+from common.baselines.factors import Factors
+from common.baselines.motifs import motif_graph
+from common.baselines.neighbours import as_table, row_shares
+from common.baselines.networks import adam, gumbel_softmax, unit
+from common.data.rows import Rows
+from common.settings import setting
+from common.training.model import Batch, Model, Params, Shape, States, Tables, Update
+
+_DEPTH = 2  # of both graph networks
+_TEMPERATURE = 0.2
+_HIDDEN = 16  # the generator's width
+_PICKS = 4  # neighbours that it draws for each user in a step
+
+
+@dataclass(frozen=True)
+class Settings(pairs.Settings):
+    social: ClassVar[bool] = True
+
+    # The length of a user's or an item's vector.
+    factors: int = setting(32, at_least=1, search=[32, 64])
+    # The users among whom the generator picks: each user's strongest links in the motif graph.
+    candidates: int = setting(16, at_least=1)
+    # The epochs before the adversarial losses start.
+    warm_up: int = setting(10, at_least=0)
+    # The weight β of the discriminator's adversarial loss.
+    adversarial_weight: float = setting(0.03, at_least=0, search=(3e-3, 0.3))
+
+
+class Generated(NamedTuple):
+    """What the updates share is the costly part of a step: the discriminator's pass over the graph."""
+
+    final: Factors
+    picked: Array  # [users, candidates]: the weight of each neighbour
+    drawn: pairs.Pairs
+
+
+def build(settings: Settings, shape: Shape) -> Model:
+    def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
+        graph = row_shares(motif_graph(positives, trust, settings.candidates))
+        candidates, strength = as_table(graph, settings.candidates)
+        by_user, by_item = (sparse.diags_array(np.maximum(positives.sum(axis), 1) ** -0.5) for axis in (1, 0))
+        edges = (by_user @ positives @ by_item).tocsr()
+        graphs = {"motifs": Rows.of(graph), "to_users": Rows.of(edges), "to_items": Rows.of(edges.T.tocsr())}
+        return graphs | {"candidates": candidates, "strength": strength}
+
+    def init(key: Array, tables: Tables) -> States:
+        first, second = jax.random.split(key)
+        generator = {
+            "users": factors.random_vectors(first, shape.users, _HIDDEN),
+            "selector": jnp.ones((_PICKS, shape.users)),
+        }
+        return base.init(second, tables) | {"generator": adam(generator, settings.learning_rate)}
+
+    def draw(params: Params, tables: Tables, batch: Batch) -> Array:
+        logits = _logits(params["generator"], tables)
+        uniform = jax.random.uniform(batch.shared_key, logits.shape)
+        return gumbel_softmax(logits, tables["strength"], uniform, _TEMPERATURE).mean(0)
+
+    def generate(params: Params, tables: Tables, batch: Batch) -> Generated:
+        picked = draw(params, tables, batch)
+        return Generated(_spread(params["factors"], picked, tables), picked, pairs.draw(tables, batch))
+
+    def discriminator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:
+        final, _, drawn = generated
+        game = (drawn.valid & (batch.epoch >= settings.warm_up)) * jax.nn.softplus(-_lead(generated, tables))
+        return (
+            pairs.bpr_loss(final, drawn)
+            + settings.l2 * pairs.penalty(final, drawn)
+            + settings.adversarial_weight * game
+        )
+
+    def generator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:
+        lead = _lead(generated._replace(picked=draw(params, tables, batch)), tables)
+        return generated.drawn.valid * jax.nn.softplus(lead)
+
+    def freeze(params: Params, tables: Tables) -> Factors:
+        logits = _logits(params["generator"], tables)
+        expected = gumbel_softmax(logits, tables["strength"], jnp.full(1, 0.5), 1.0)  # equal noise is no noise
+        return pairs.ranking(_spread(params["factors"], expected.mean(0), tables), tables)
+
+    updates = (
+        Update("discriminator", ("factors",), discriminator_loss),
+        Update("generator", ("generator",), generator_loss, lambda epoch: epoch >= settings.warm_up),
+    )
+    base = pairs.model(settings, shape, *updates, more_tables=prepare, steps=4)
+    return base._replace(
+        init=init,
+        generate=generate,
+        generators=("factors",),
+        freeze=freeze,
+        epochs=settings.warm_up + 30,
+        warm_up=settings.warm_up,
+    )
+
+
+def _logits(generator: Params, tables: Tables) -> Array:
+    """[picks, users, candidates], from a graph network over the motif graph."""
+    vectors = total = generator["users"]
+    for _ in range(_DEPTH):
+        vectors = tables["motifs"].dot(vectors)
+        total += unit(vectors)
+    total /= _DEPTH + 1
+    return jnp.sum(total[:, None] * total[tables["candidates"]], 2) * generator["selector"][:, tables["candidates"]]
+
+
+def _spread(start: Factors, picked: Array, tables: Tables) -> Factors:
+    """The discriminator's final vectors, given the weights `picked` [users, candidates] of each user's neighbours."""
+    users, items, final = start["users"], start["items"], dict(start)
+    for _ in range(_DEPTH):
+        social = _neighbourhood(users, picked, tables)
+        users, items = tables["to_users"].dot(items) + social, tables["to_items"].dot(users)
+        final |= {"users": final["users"] + unit(users), "items": final["items"] + unit(items)}
+    return final
+
+
+def _neighbourhood(users: Array, picked: Array, tables: Tables) -> Array:
+    return jnp.sum(picked[..., None] * users[tables["candidates"]], 1)
+
+
+def _lead(generated: Generated, tables: Tables) -> Array:
+    """[batch]: how much higher users score their positives than their neighbours do."""
+    final, picked, drawn = generated
+    difference = final["users"] - _neighbourhood(final["users"], picked, tables)
+    return jnp.sum(difference[drawn.users] * final["items"][drawn.items[:, 0]], 1)

@@ -1,0 +1,41 @@
+"""The game of CFGAN and GCGAN: a generator writes a whole row of the matrix, and a discriminator judges it."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from common.training.model import Batch, Params
+
+GAIN = 0.1  # on the generator's first weights: the game takes hundreds of epochs to clear the noise of larger ones
+_ZERO_RECONSTRUCTION, _PARTIAL_MASK = range(2)  # the streams of the examples' keys that are used here
+
+
+class Generated(NamedTuple):
+    real: Array  # [batch, width]
+    fake: Array  # [batch, width]: the generator's output at the positives and at the zeros sampled for the mask
+    zero_error: Array  # [batch]: its squares, summed over the zeros sampled for reconstruction
+
+
+def masked(output: Array, real: Array, batch: Batch, zr_share: float, pm_share: float) -> Generated:
+    """Samples two independent sets of each row's zeros, which keep the generator from writing 1 everywhere."""
+
+    def zeros(stream: int, share: float) -> Array:
+        return (real == 0) & (batch.uniform(stream, real.shape[1]) < share)
+
+    fake = jnp.where((real > 0) | zeros(_PARTIAL_MASK, pm_share), output, 0)
+    return Generated(real, fake, jnp.sum(jnp.where(zeros(_ZERO_RECONSTRUCTION, zr_share), output**2, 0), 1))
+
+
+def discriminator_loss(on_real: Array, on_fake: Array) -> Array:
+    return jax.nn.softplus(-on_real) + jax.nn.softplus(on_fake)
+
+
+def generator_loss(on_fake: Array, generated: Generated, zr_weight: float) -> Array:
+    return jax.nn.softplus(-on_fake) + zr_weight * generated.zero_error
+
+
+def penalty(network: Params) -> Array:
+    return optax.tree.norm(network, squared=True) / 2

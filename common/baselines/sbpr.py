@@ -1,0 +1,53 @@
+"""SBPR (Zhao, McAuley and King, CIKM 2014): BPR in which friends' items rank between a user's own and the rest."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy import sparse
+
+from common.baselines import factors, pairs
+from common.data.rows import Rows
+from common.settings import setting
+from common.training.devices import require_memory
+from common.training.model import Batch, Model, Params, Shape, Tables, Update
+
+_SOCIAL = 1  # a stream of the examples' keys
+_BYTES = 32  # for each of a user's friends' items, while they are counted
+
+
+@dataclass(frozen=True)
+class Settings(pairs.Settings):
+    social: ClassVar[bool] = True
+
+    # The share of the loss that goes through a friend's item; the rest is BPR's. 1 is the paper's loss.
+    social_share: float = setting(0.2, at_least=0, at_most=1, search=(0.05, 1.0))
+
+
+def build(settings: Settings, shape: Shape) -> Model:
+    def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
+        return {"social": Rows.of(social_items(positives, trust))}
+
+    def loss(params: Params, generated: None, tables: Tables, batch: Batch) -> Array:
+        drawn = pairs.draw(tables, batch)
+        social = tables["social"].take(drawn.users)
+        entry = social.start + (batch.uniform(_SOCIAL) * social.length).astype(jnp.int32)
+        items = jnp.column_stack([drawn.items, social.columns[entry]])
+        own, other, friends = factors.of_own_items(params["factors"], drawn.users, items).T
+        through = jax.nn.softplus((friends - own) / (1 + social.values[entry])) + jax.nn.softplus(other - friends)
+        share = settings.social_share * (social.length > 0)
+        ranking = share * through + (1 - share) * jax.nn.softplus(other - own)
+        return drawn.valid * ranking + settings.l2 * pairs.penalty(params["factors"], drawn)
+
+    return pairs.model(settings, shape, Update("sbpr", ("factors",), loss), more_tables=prepare)
+
+
+def social_items(positives: sparse.csr_array, trust: sparse.csr_array) -> sparse.csr_array:
+    """Users x items: for each item that a user lacks, the number of their friends who have it."""
+    most = np.minimum(trust @ positives.sum(1), positives.shape[1]).sum(dtype=np.float64)
+    require_memory(_BYTES * most, "Give it fewer trust links.")
+    counts = trust @ positives
+    return counts - counts.multiply(positives)

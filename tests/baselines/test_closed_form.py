@@ -1,0 +1,91 @@
+"""EASE, iALS and the blend against their textbook formulas."""
+
+import jax
+import numpy as np
+import pytest
+from scipy import sparse
+
+from common.baselines import blend, ease, ials
+from common.data.rows import Rows
+from common.errors import InputError
+from common.training.model import Query, Shape
+
+
+def matrix(users, items, seed=0):
+    """Rows and columns run from nearly full to nearly empty."""
+    chance = np.outer(np.linspace(1, 0.02, users), np.linspace(0.8, 0.02, items))
+    return (np.random.default_rng(seed).random((users, items)) < chance).astype(np.float32)
+
+
+def fitted(module, settings, x):
+    """A function from user codes and histories to scores."""
+    positives = sparse.csr_array(x)
+    model = module.build(settings, Shape(*x.shape, positives.nnz, 0))
+    tables = jax.device_put({"history": Rows.of(positives)} | model.prepare(positives, None, 0))
+    weights, score = model.freeze({}, tables), jax.jit(model.score)
+
+    def scores(users, histories):
+        rows = Rows.of(sparse.csr_array(-histories))  # the values, which are ratings, must not matter
+        return np.asarray(score(weights, Query(np.asarray(users), rows, rows)))
+
+    return scores, tables
+
+
+def textbook_ease(x, l2):
+    inverse = np.linalg.inv(x.T.astype(float) @ x + l2 * np.eye(x.shape[1]))
+    return np.eye(x.shape[1]) - inverse / np.diag(inverse)
+
+
+@pytest.mark.parametrize("shape", [(70, 50), (50, 70)], ids=["by items", "by users"])
+def test_ease_is_the_textbook_inverse_for_known_changed_and_new_users(shape, monkeypatch):
+    monkeypatch.setattr(ease, "_BLOCK", 16)
+    x, (users, items) = matrix(*shape), shape
+    scores, tables = fitted(ease, ease.Settings(l2=5.0), x)
+    assert ("inverse" in tables) == (users < items)
+    for codes, histories in [(np.arange(users), x), (np.arange(users), x[::-1]), (np.full(users, users), x)]:
+        np.testing.assert_allclose(scores(codes, histories), histories @ textbook_ease(x, 5.0), atol=1e-4)
+
+
+def test_ease_ranks_items_past_its_cap_last():
+    x = matrix(30, 40)
+    scores = fitted(ease, ease.Settings(l2=5.0, max_size=10), x)[0](np.arange(30), x)
+    np.testing.assert_allclose(scores[:, :10], x[:, :10] @ textbook_ease(x[:, :10], 5.0), atol=1e-5)
+    assert (np.argsort(-scores, kind="stable")[:, 10:] == np.arange(10, 40)).all()
+
+
+def test_ease_refuses_a_matrix_that_cannot_fit():
+    model = ease.build(ease.Settings(max_size=10**7), Shape(10**7, 10**7, 10**8, 0))
+    with pytest.raises(InputError, match="Lower model.max_size"):
+        model.prepare(None, None, 0)
+
+
+def test_ease_names_a_penalty_too_small_to_solve_with():
+    with pytest.raises(InputError, match="model.l2"):
+        fitted(ease, ease.Settings(l2=1e-20), np.ones((4, 3), np.float32))
+
+
+def test_ials_solves_its_normal_equations_on_both_sides():
+    x, alpha, l2 = matrix(30, 20), 3.0, 2.0
+    scores, tables = fitted(ials, ials.Settings(factors=4, alpha=alpha, l2=l2, sweeps=200), x)
+
+    def best(rows, others):
+        systems = [others.T * (1 + alpha * row) @ others + l2 * np.eye(4) for row in rows]
+        return np.linalg.solve(systems, ((1 + alpha) * rows @ others)[..., None])[..., 0]
+
+    items = np.asarray(tables["items"], float)
+    users = best(x, items)
+    np.testing.assert_allclose(scores(np.arange(30), x), users @ items.T, atol=1e-3)
+    np.testing.assert_allclose(best(x.T, users), items, atol=1e-2)
+
+
+def test_the_blends_ends_rank_as_its_two_models_and_its_middle_ignores_their_scales():
+    rng, mix = np.random.default_rng(0), jax.jit(blend.mix)
+    logits, estimates, history = rng.normal(size=(5, 30)), rng.random((5, 30)), matrix(5, 30)
+
+    def order(scores):
+        return np.argsort(np.where(history > 0, np.inf, -scores), kind="stable")
+
+    np.testing.assert_array_equal(order(mix(logits, estimates, history, 0.0)), order(logits))
+    np.testing.assert_array_equal(order(mix(logits, estimates, history, 1.0)), order(estimates))
+    rescaled = mix(logits + 7 + 50 * history, 3 * estimates + 50 * history, history, 0.5)
+    np.testing.assert_allclose(rescaled, mix(logits, estimates, history, 0.5), atol=1e-4)

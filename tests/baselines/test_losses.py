@@ -1,0 +1,92 @@
+"""What the trained baselines sample and minimise, against plain formulas."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import sparse, special
+
+from common.baselines import catalogue, diffnetpp, fism, networks, pairs, policy_game, row_game
+from common.data.rows import Rows
+from common.training.model import Batch, Shape
+
+rng = np.random.default_rng(0)
+X = (rng.random((6, 9)) < 0.4).astype(np.float32)
+X[0], X[1] = 0, np.eye(9)[2]
+HISTORY = Rows.of(sparse.csr_array(X))
+
+
+def batch_of(index):
+    return Batch(jnp.asarray(index), jax.random.split(jax.random.key(0), len(index)), jax.random.key(1), jnp.int32(0))
+
+
+def test_an_epoch_of_pairs_holds_each_positive_once_with_a_negative_of_that_user():
+    count = int(X.sum())
+    model = pairs.model(pairs.Settings(), Shape(*X.shape, count + 5, 0))  # five more are held out
+    tables = model.prepare(sparse.csr_array(X), None, 0) | {"history": HISTORY}
+    users, items, valid = jax.device_get(jax.jit(pairs.draw)(tables, batch_of(np.arange(model.examples(tables)))))
+    np.testing.assert_array_equal((users[:count], items[:count, 0]), X.nonzero())
+    np.testing.assert_array_equal(valid, np.append(X[users[:count], items[:count, 1]] == 0, [False] * 5))
+
+
+@pytest.mark.parametrize("power", [0.0, 0.5, 1.0])
+def test_negatives_follow_the_power_of_popularity_that_ranking_adds_back(power):
+    model = pairs.model(pairs.Settings(popularity_power=power), Shape(*X.shape, 10_000, 0))
+    tables, chance = model.prepare(sparse.csr_array(X), None, 0), np.maximum(X.sum(0), 1) ** power
+    np.testing.assert_allclose(np.bincount(tables["urn"]) / len(tables["urn"]), chance / chance.sum(), atol=1e-3)
+    np.testing.assert_allclose(np.exp(pairs.ranking({"bias": 0}, tables)["bias"]), chance, rtol=1e-5)
+
+
+def test_a_pool_keeps_the_popular_items_and_samples_the_others_evenly():
+    pools = jax.jit(jax.vmap(lambda key: catalogue.draw_pool(key, 23, 8)))(jax.random.split(jax.random.key(0), 4000))
+    columns, place = jax.device_get(pools)
+    assert (np.take_along_axis(place, columns, 1) == np.arange(8)).all() and ((place < 8).sum(1) == 8).all()
+    np.testing.assert_allclose((place < 8).mean(0), [1] * 4 + [4 / 19] * 19, atol=0.03)
+
+
+def test_fism_leaves_the_target_out_of_its_own_history():
+    own = {"users": rng.normal(size=(9, 3)), "items": rng.normal(size=(9, 3)), "bias": rng.normal(size=9)}
+    pool = catalogue.draw_pool(jax.random.key(0), 9, 6)
+    marks, scores = jax.jit(fism.held_out_scores)(own, HISTORY, pool, 0.7)
+    np.testing.assert_array_equal(marks, X[:, pool.columns])
+    for user, row in enumerate(X):
+        for place, item in enumerate(pool.columns.tolist()):
+            others = [j for j in np.flatnonzero(row) if j != item]
+            expected = own["bias"][item] + own["users"][others].sum(0) @ own["items"][item] / max(len(others), 1) ** 0.7
+            assert np.asarray(scores)[user, place] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(("zr_share", "pm_share"), [(0.7, 0.0), (0.0, 0.4), (0.5, 0.5)], ids=["zr", "pm", "zp"])
+def test_cfgans_masks_keep_the_positives_and_sample_the_zeros_independently(zr_share, pm_share):
+    real, batch = (rng.random((40, 500)) < 0.2).astype(np.float32), batch_of(np.arange(40))
+
+    def zero_error(output):
+        generated = row_game.masked(output, real, batch, zr_share, pm_share)
+        return generated.zero_error.sum(), generated.fake
+
+    pulled, fake = jax.device_get(jax.jit(jax.grad(zero_error, has_aux=True))(np.full(real.shape, 3.0)))
+    assert (fake[real > 0] == 3).all() and not pulled[real > 0].any()
+    in_zr, in_pm = pulled[real == 0] == 6, fake[real == 0] == 3
+    shares = [in_zr.mean(), in_pm.mean(), (in_zr & in_pm).mean()]
+    np.testing.assert_allclose(shares, [zr_share, pm_share, zr_share * pm_share], atol=0.02)
+
+
+def test_the_policy_losss_gradient_is_the_mean_policy_gradient():
+    logits, rewards = rng.normal(size=(2, 1, 5))
+    gradient = jax.jit(jax.grad(lambda logits: policy_game.policy_loss(rewards, logits, np.eye(1, 5))[0]))(logits)
+    policy = special.softmax(logits[0])
+    expected = -sum(policy[pick] * rewards[0, pick] * (np.eye(5)[pick] - policy) for pick in range(5))
+    np.testing.assert_allclose(gradient[0], expected, atol=1e-6)
+
+
+def test_gumbel_draws_follow_the_prior_times_the_softmax():
+    logits, prior = np.log([1.0, 2.0, 5.0, 1.0]), np.array([0.5, 0.25, 0.0, 0.25])
+    draws = np.asarray(jax.jit(networks.gumbel_softmax)(logits, prior, rng.random((20_000, 4)), 0.05))
+    np.testing.assert_allclose(draws.mean(0), [0.4, 0.4, 0, 0.2], atol=0.015)
+
+
+def test_diffnetpps_attention_is_a_softmax_over_each_nodes_neighbours():
+    vectors, logits = rng.normal(size=(9, 3)), rng.normal(size=9)
+    means = np.asarray(jax.jit(diffnetpp.weighted_mean)(HISTORY, vectors, np.exp(logits)[:, None]))
+    np.testing.assert_allclose(means[1:], special.softmax(np.where(X[1:], logits, -np.inf), 1) @ vectors, atol=1e-5)
+    assert not means[0].any()
