@@ -61,10 +61,8 @@ class Schedule(NamedTuple):
 
 
 def schedule(shape: Shape) -> Schedule:
-    """Small data gets small batches and more epochs, so that it gets enough steps."""
-    batch_size = _power_of_two(shape.users / 24, 16, 512)
-    epochs = 40 if shape.users < 5000 else 16
-    return Schedule(epochs, batch_size, epochs // 3)
+    """Few users get small batches, so that an epoch has enough steps, and more patience with their noisy validation."""
+    return Schedule(40, _power_of_two(shape.users / 24, 16, 512), 16 if shape.users < 5000 else 6)
 
 
 def sized(settings: Settings, shape: Shape) -> Settings:

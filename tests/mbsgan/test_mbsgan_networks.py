@@ -1,0 +1,66 @@
+"""The sparse and in-place paths, held to the plain formulas."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import sparse
+
+from common.data.rows import Rows
+from mbsgan_jax.mapping import Person
+from mbsgan_jax.networks import ItemGenerator, ItemPaths
+from mbsgan_jax.settings import Settings
+from mbsgan_jax.spaces import HEAD, make_spaces
+from mbsgan_jax.tasks import Task, sample_columns
+
+USERS, ITEMS, VECTORS = 60, HEAD + 200, HEAD + 50
+SETTINGS = Settings(width=8, vectors=VECTORS)
+
+
+@pytest.fixture(scope="module")
+def world():
+    rng = np.random.default_rng(0)
+    positives = (rng.random((USERS, ITEMS)) < 0.1).astype(np.float32)
+    trust = (rng.random((USERS, USERS)) < 0.6) * (1 - np.eye(USERS, dtype=np.float32))  # several chunks of links
+    trust[0] = trust[:, 0] = 0
+    tables = jax.device_put(make_spaces(SETTINGS, sparse.csr_array(positives), sparse.csr_array(trust)))
+    shown = (positives * (rng.random(positives.shape) < 0.7))[:, :VECTORS]
+    rows = Rows.of(sparse.csr_array(shown))
+    person = Person(jnp.arange(USERS), rows, (tables["circle"],), 1 + shown.sum(1, keepdims=True))
+    return positives, trust, shown, tables["item"], person
+
+
+def random_parameters(module, *arguments):
+    rng, shapes = np.random.default_rng(1), jax.eval_shape(module.init, jax.random.key(0), *arguments)
+    return jax.tree.map(lambda leaf: rng.normal(0, 0.03, leaf.shape).astype(np.float32), shapes)
+
+
+def test_the_circle_vouches_as_the_dense_product_does(world):
+    _, trust, _, space, person = world
+    circle = np.maximum(trust, trust.T)
+    got, vouched = jax.jit(
+        lambda person, rows: (person.add_vouched(rows, jnp.ones((USERS, ITEMS)), 2.0), rows.dense(ITEMS))
+    )(person, space["vouched"])
+    np.testing.assert_allclose(got, 1 + 2 * circle @ vouched / np.sqrt(1 + circle.sum(1, keepdims=True)), rtol=1e-5)
+
+
+def test_scoring_agrees_with_training_and_is_personal_on_items_with_no_vector(world):
+    *_, space, person = world
+    generator = ItemGenerator(SETTINGS, USERS, ITEMS)
+    target, place = sample_columns(np.full(20, 0.5), ITEMS, HEAD)
+    nothing = np.zeros((USERS, len(target)), bool)
+    parameters = random_parameters(generator, person, space)
+    *_, everything = jax.jit(generator.apply)(parameters, person, space)
+    *_, sampled = jax.jit(generator.apply)(parameters, person, space, Task(target, place, nothing, nothing, 1.0))
+    np.testing.assert_allclose(everything[:, target], sampled, atol=1e-4)
+    assert (np.argsort(everything[1, VECTORS:]) != np.argsort(everything[2, VECTORS:])).any()
+
+
+def test_co_ratings_of_hidden_items_count_only_other_users(world):
+    positives, _, shown, space, person = world
+    parameters = jax.tree.map(np.zeros_like, random_parameters(ItemPaths(), person, space, None))
+    hidden = (positives[:, :HEAD] - shown[:, :HEAD]) > 0
+    logits = jax.jit(ItemPaths().apply)(parameters, person, space, hidden)
+    overlap = (shown * space["source"]) @ positives[:, :VECTORS].T * space["user"] * (1 - np.eye(USERS))
+    expected = 2 * np.log1p(5 * overlap @ positives[:, :HEAD] * space["target"] / np.sqrt(person.size))
+    np.testing.assert_allclose(logits[shown[:, :HEAD] == 0], expected[shown[:, :HEAD] == 0], atol=1e-4)
