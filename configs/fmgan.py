@@ -31,6 +31,12 @@ PRESETS = (*_DATA_SETS, *_TABLE_2)
 
 
 def get_config(preset: str) -> ConfigDict:
+    if preset == "cfgan_ciao":
+        # With 20 ratings a user, the generator needs more regularisation, and the validation rows are worth more.
+        settings = Settings(hidden=512, learning_rate=4e-3, decay=0.15, dropout=0.5, hidden_share=0.5)
+        config = preset_config(preset, PRESETS, "fmgan", settings)
+        config.train.final_share = 0.75
+        return config
     if preset not in _TABLE_2:
         return preset_config(preset, PRESETS, "fmgan", Settings())
     hidden, learning_rate, batch_size = _TABLE_2[preset]

@@ -12,7 +12,7 @@ from jax import Array
 from common.training.model import Batch, Model, Params, Query, Shape, States, Tables, Update
 from fmgan_jax import inputs, losses
 from fmgan_jax.networks import Discriminator, Generator
-from fmgan_jax.settings import Settings, schedule, sized
+from fmgan_jax.settings import Schedule, Settings, schedule, sized
 
 __all__ = ["Settings", "build"]
 
@@ -30,7 +30,7 @@ class Generated(NamedTuple):
 
 def build(settings: Settings, shape: Shape) -> Model:
     fmgan = _FMGAN(sized(settings, shape), shape)
-    updates = (Update("generator", ("generator",), fmgan.generator_loss),)
+    updates: tuple[Update, ...] = (Update("generator", ("generator",), fmgan.generator_loss),)
     if settings.adversarial_weight:
         updates = (Update("discriminator", ("discriminator",), fmgan.discriminator_loss), *updates)
     plan = schedule(settings, shape)
@@ -59,7 +59,7 @@ class _FMGAN:
         self.generator = Generator(settings, shape.users, shape.items)
         self.scorer = Generator(replace(settings, dtype="float32"), shape.users, shape.items)
         self.discriminator = Discriminator(settings)
-        self.optimiser = _optimiser(settings, schedule(settings, shape).steps)
+        self.optimiser = _optimiser(schedule(settings, shape))
 
     def init(self, key: Array, tables: Tables) -> States:
         generator_key, discriminator_key = jax.random.split(key)
@@ -113,11 +113,10 @@ class _FMGAN:
         return self.scorer.apply(variables, folded, query.user, history, condition, method="from_folded")
 
 
-def _optimiser(settings: Settings, steps_per_epoch: int) -> optax.GradientTransformation:
+def _optimiser(plan: Schedule) -> optax.GradientTransformation:
     """AdamW at a constant rate. With a decay of 0 it is the paper's Adam."""
 
     def matrices(params: Any) -> Any:
         return jax.tree.map(lambda param: param.ndim > 1, params)
 
-    weight_decay = settings.decay / (steps_per_epoch * settings.learning_rate)
-    return optax.adamw(settings.learning_rate, b2=0.99, weight_decay=weight_decay, mask=matrices)
+    return optax.adamw(plan.learning_rate, b2=0.99, weight_decay=plan.weight_decay, mask=matrices)

@@ -42,7 +42,7 @@ class Settings:
 
     # 0 sizes it from the data.
     learning_rate: float = setting(0.0, at_least=0, search=(3e-3, 3e-2))
-    # Weight decay, as the rate at which the weights shrink in an epoch.
+    # Weight decay: how much the weights shrink in an epoch at the model's own learning rate and batch size.
     decay: float = setting(0.1, at_least=0, search=(0.03, 0.3))
     dropout: float = setting(0.35, at_least=0, below=1, search=(0.2, 0.7))
     # Scoring uses a moving average of the weights, which keeps this share of itself each epoch.
@@ -54,25 +54,25 @@ class Settings:
 class Schedule(NamedTuple):
     epochs: int
     batch_size: int
-    steps: int  # in an epoch
     patience: int
+    learning_rate: float
+    weight_decay: float  # AdamW's
 
 
 def schedule(settings: Settings, shape: Shape) -> Schedule:
-    """At least eight steps an epoch, and fewer epochs where they are costly or hold many steps."""
+    """About eight steps or more an epoch, and fewer epochs where they are costly or hold many steps."""
     batch_size = min(max(math.ceil(shape.users / 8), 8), 256)
     steps = math.ceil(shape.users / batch_size)
-    if settings.objective == "paper":
-        return Schedule(150, batch_size, steps, 50)
+    # Averaging once an epoch cannot smooth out the noise of many large steps.
+    own_rate = min(0.01, 0.04 / math.sqrt(steps))
     affordable = max(_PAIRS_IN_A_RUN // (shape.users * shape.items), 50)
-    epochs = min(affordable, max(_STEPS_IN_A_RUN // steps, 10), 120)
-    return Schedule(epochs, batch_size, steps, epochs // 2)
+    epochs = 150 if settings.objective == "paper" else min(affordable, max(_STEPS_IN_A_RUN // steps, 10), 120)
+    # The decay is tied to the model's own rate, so that another rate changes the speed and not the regularisation.
+    weight_decay = settings.decay / (steps * own_rate)
+    return Schedule(epochs, batch_size, epochs // 2, settings.learning_rate or own_rate, weight_decay)
 
 
 def sized(settings: Settings, shape: Shape) -> Settings:
-    """The settings with every 0 that stands for "from the data" filled in."""
+    """The settings with both networks' widths filled in."""
     hidden = settings.hidden or (256 if shape.items <= _MOST_ITEMS_AT_FULL_WIDTH else 128)
-    # Averaging once an epoch cannot smooth out the noise of many large steps.
-    learning_rate = settings.learning_rate or min(0.01, 0.04 / math.sqrt(schedule(settings, shape).steps))
-    discriminator_hidden = settings.discriminator_hidden or hidden
-    return replace(settings, hidden=hidden, discriminator_hidden=discriminator_hidden, learning_rate=learning_rate)
+    return replace(settings, hidden=hidden, discriminator_hidden=settings.discriminator_hidden or hidden)

@@ -16,7 +16,7 @@ from common.training.step import params_of
 from configs.fmgan import get_config, paper_settings
 from fmgan_jax import inputs
 from fmgan_jax.model import Settings, build
-from fmgan_jax.settings import sized
+from fmgan_jax.settings import schedule, sized
 
 USERS, ITEMS = 200, 40
 DEFAULT, PAPER = Settings(hidden=8), paper_settings(8, 1e-3)
@@ -105,9 +105,9 @@ def test_scoring_weighs_a_history_as_training_does():
 @given(st.integers(1, 10**7), st.integers(1, 10**6))
 def test_any_size_of_data_gets_a_usable_schedule(users, items):
     shape = Shape(users, items, users, 0)
-    model, settings = build(Settings(), shape), sized(Settings(), shape)
-    assert model.epochs > model.patience > 0 and model.batch_size > 0
-    assert settings.hidden > 0 and settings.learning_rate > 0
+    plan = schedule(Settings(), shape)
+    assert min(plan) > 0 and plan.epochs > plan.patience and sized(Settings(), shape).hidden > 0
+    assert schedule(Settings(learning_rate=1e-5), shape) == plan._replace(learning_rate=1e-5)
 
 
 def test_a_paper_preset_has_table_2_and_the_rating_threshold():
