@@ -24,6 +24,7 @@ from mbsgan_jax.tasks import Task, hide, item_task, social_task
 __all__ = ["Settings", "build"]
 
 _ITEM_DRAWS, _SOCIAL_DRAWS = 256, 128  # the targets beyond the head that a step scores
+_BLANK_SHARE = 0.1  # of users with a circle show no items at all, which teaches serving from friends alone
 _BLOCK = 256  # users mapped together for the rating head
 
 
@@ -42,7 +43,6 @@ def build(settings: Settings, shape: Shape) -> Model:
         raise InputError(
             "model.adversarial_weight must be above 0 with model.objective=paper, which has no other loss."
         )
-    settings = sized(settings, shape)
     mbsgan = _MBSGAN(settings, shape)
     generators = tuple(f"{space}_generator" for space in mbsgan.spaces)
     updates = [
@@ -52,12 +52,12 @@ def build(settings: Settings, shape: Shape) -> Model:
     plan, vectors = schedule(shape), jax.jit(mbsgan.vectors)
     return Model(
         score=mbsgan.score,
-        prepare=lambda positives, trust, seed: make_spaces(settings, positives, trust),
+        prepare=lambda positives, trust, seed: make_spaces(mbsgan.settings, positives, trust),
         init=mbsgan.init,
         updates=(*updates, Update("generators", generators, mbsgan.generator_loss)),
         generate=mbsgan.generate,
         generators=generators,
-        begin_epoch=lambda params, tables, key: hide(mbsgan.weighted(tables["history"]), settings.hidden_share, key),
+        begin_epoch=mbsgan.begin_epoch,
         examples=lambda tables: int(tables["history"].length.sum()) if settings.paper else shape.users,
         epochs=plan.epochs,
         batch_size=plan.batch_size,
@@ -74,16 +74,15 @@ class _MBSGAN:
     """The Model's functions, which share the settings and the networks' definitions."""
 
     def __init__(self, settings: Settings, shape: Shape) -> None:
+        social, settings = sized(settings, shape, shape.links), sized(settings, shape, shape.interactions)
         self.settings, self.shape = settings, shape
-        self.targets = {"social": shape.users, "item": shape.items}
         self.spaces = ("social", "item") if settings.social_game and shape.links else ("item",)
         self.item_generator = ItemGenerator(settings, shape.users, shape.items)
         self.item_scorer = self.item_generator.clone(settings=replace(settings, dtype="float32"))
-        self.social_generator = Generator(settings, shape.users)
-        self.social_scorer = self.social_generator.clone(settings=self.item_scorer.settings)
-        self.discriminators = {
-            space: Discriminator(settings, self.targets[space]) for space in self.spaces if settings.adversarial_weight
-        }
+        self.social_generator = Generator(social, shape.users)
+        self.social_scorer = self.social_generator.clone(settings=replace(social, dtype="float32"))
+        judges = {"social": Discriminator(social, shape.users), "item": Discriminator(settings, shape.items)}
+        self.discriminators = {space: judges[space] for space in self.spaces if settings.adversarial_weight}
         self.optimiser = _optimiser(settings, -(-shape.users // schedule(shape).batch_size))
 
     def init(self, key: Array, tables: Tables) -> States:
@@ -97,17 +96,23 @@ class _MBSGAN:
             networks[f"{space}_discriminator"] = discriminator.init(next(keys), base, user[:, None])
         return {name: TrainState.create(apply_fn=None, params=own, tx=self.optimiser) for name, own in networks.items()}
 
+    def begin_epoch(self, params: Params, tables: Tables, key: Array) -> Tables:
+        return hide(self._weighted(tables["history"]), self.settings.hidden_share, key)
+
     def generate(self, params: Params, tables: Tables, batch: Batch) -> dict[str, Round]:
         """A round of each game. The paper's examples are interactions, of which only the user counts."""
         settings, k = self.settings, self.settings.k
         user = tables["history"].row_of(batch.index) if settings.paper else batch.index
-        person = self._person(user, tables["shown"].take(user), tables["circle"].take(user))
         # Each call to the random generator is slow to compile, so one serves all of a user's draws, and one the step's.
-        *pairs, dropout = jnp.hsplit(batch.uniform(0, 4 * k + settings.width), [2 * k, 4 * k])
+        draws = batch.uniform(0, 4 * k + settings.width + 1)
+        *pairs, dropout, blank = jnp.hsplit(draws, [2 * k, 4 * k, 4 * k + settings.width])
         bands = jax.random.uniform(batch.shared_key, (_ITEM_DRAWS + _SOCIAL_DRAWS,))
         dropout = (dropout >= settings.dropout) / (1 - settings.dropout)
+        shown, circle = tables["shown"].take(user), tables["circle"].take(user)
+        blank = (blank[:, 0] < _BLANK_SHARE) & (circle.length > 0)
+        person = self._person(user, shown._replace(length=shown.length * ~blank), circle)
 
-        task = None if settings.paper else item_task(tables, user, bands[:_ITEM_DRAWS])
+        task = None if settings.paper else item_task(tables, user, blank, bands[:_ITEM_DRAWS])
         base, mapped, logits = self.item_generator.apply(
             params["item_generator"], person, tables["item"], task, dropout
         )
@@ -164,10 +169,10 @@ class _MBSGAN:
         params, tables = weights
         # A new user has no row among the circles, and brings their friends instead.
         brought = query.friends._replace(length=query.friends.length * (query.user >= self.shape.users))
-        person = self._person(query.user, self.weighted(query.history), tables["circle"].take(query.user), brought)
+        person = self._person(query.user, self._weighted(query.history), tables["circle"].take(query.user), brought)
         return person, *self.item_scorer.apply(params["item_generator"], person, tables["item"])
 
-    def weighted(self, history: Rows) -> Rows:
+    def _weighted(self, history: Rows) -> Rows:
         """An item weighs more the higher the user rated it."""
         return history.with_values(jnp.maximum(1 + self.settings.rating_weight * history.values, 0))
 

@@ -42,22 +42,20 @@ class Generator(nn.Module):
         """
         user = self.mapping(base) if self.settings.mapping else base
         if task is None:
-            logits = jnp.pad(
-                self._product(user, self.vectors) + self.bias, ((0, 0), (0, self.targets - len(self.bias)))
-            )
+            rare = self.targets - len(self.bias)
+            logits = jnp.pad(self._product(user, self.vectors) + self.bias, ((0, 0), (0, rare)))
         else:
             vectors, bias = (jnp.take(part, task.target, 0, fill_value=0) for part in (self.vectors, self.bias))
             logits = self._product(user, vectors) + bias
         if self.settings.paper:
             return user, logits
         popularity_gain, circle_gain = self.gains(person)
+        logits += popularity_gain * (space["popularity"] if task is None else space["popularity"][task.target])
         if task is None:  # adding in place saves a pass over the whole catalogue, but has no gradient
-            return user, person.add_vouched(
-                space["vouched"], logits + popularity_gain * space["popularity"], circle_gain
-            )
+            return user, person.add_vouched(space["vouched"], logits, circle_gain)
         if vouched is None:
             vouched = person.add_vouched(space["vouched"], jnp.zeros_like(logits), place=task.place)
-        return user, logits + popularity_gain * space["popularity"][task.target] + circle_gain * vouched
+        return user, logits + circle_gain * vouched
 
     def _product(self, user: Array, vectors: Array) -> Array:
         dtype = self.settings.dtype

@@ -34,18 +34,20 @@ class Settings:
     adversarial_weight: float = setting(0.1, at_least=0)
     # The weight of the social generator's loss beside the item generator's.
     social_weight: float = setting(0.1, above=0)
-    # With "hidden_links": the share of a history that is hidden, and how much a rating changes an item's weight.
-    hidden_share: float = setting(0.3, above=0, below=1, search=(0.15, 0.5))
+    # With "hidden_links": the share of a history that is hidden; 0 sizes it from the data.
+    hidden_share: float = setting(0.0, at_least=0, below=1, search=(0.15, 0.5))
+    # With "hidden_links": how much a rating changes an item's weight.
     rating_weight: float = setting(0.2, at_least=0, at_most=1)
 
-    learning_rate: float = setting(5e-3, above=0, search=(2e-3, 2e-2))
+    # 0 sizes it from the data.
+    learning_rate: float = setting(0.0, at_least=0, search=(2e-3, 2e-2))
     # Weight decay, as the rate at which the weights shrink in an epoch; 0 sizes it from the data.
     decay: float = setting(0.0, at_least=0, search=(0.05, 0.6))
     # With "paper", in place of the decay: the weight of the L2 penalty.
     l2: float = setting(0.0, at_least=0)
     dropout: float = setting(0.4, at_least=0, below=1, search=(0.1, 0.7))
     # Scoring uses a moving average of the weights, which keeps this share of itself each epoch.
-    averaging: float = setting(0.85, at_least=0, below=1)
+    averaging: float = setting(0.9, at_least=0, below=1)
     # The precision of the large matrix products in training. Weights and scores are always float32.
     dtype: str = setting("float32", choices=("float32", "bfloat16"))
 
@@ -62,17 +64,22 @@ class Schedule(NamedTuple):
 
 def schedule(shape: Shape) -> Schedule:
     """Few users get small batches, so that an epoch has enough steps, and more patience with their noisy validation."""
-    return Schedule(40, _power_of_two(shape.users / 24, 16, 512), 16 if shape.users < 5000 else 6)
+    return Schedule(60, _power_of_two(shape.users / 24, 16, 512), 21 if shape.users < 5000 else 6)
 
 
-def sized(settings: Settings, shape: Shape) -> Settings:
-    """The settings with every 0 that stands for "from the data" filled in. Long histories can train a larger model."""
+def sized(settings: Settings, shape: Shape, links: int) -> Settings:
+    """The settings for a space with this many links, with every 0 that stands for "from the data" filled in.
+
+    Long histories can train longer vectors, with less hidden and under less decay.
+    """
     history = shape.interactions / shape.users
     everything = max(shape.users, shape.items)
     return replace(
         settings,
         width=settings.width or _power_of_two(history, 32, 128),
-        vectors=settings.vectors or (everything if settings.paper else max(4096, shape.interactions // 64)),
+        vectors=settings.vectors or (everything if settings.paper else max(4096, links // 64)),
+        hidden_share=settings.hidden_share or min(0.4, max(0.25, 10 / history)),
+        learning_rate=settings.learning_rate or min(0.015, max(0.005, 2.4 / math.sqrt(shape.interactions))),
         decay=settings.decay or min(0.4, max(0.1, 8 / history)),
     )
 

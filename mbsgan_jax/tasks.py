@@ -28,11 +28,12 @@ def hide(history: Rows, share: float, key: Array) -> Tables:
     return {"shown": history.with_values(history.values * shown), "marks": history.with_values(2.0 * shown - 1)}
 
 
-def item_task(tables: Tables, user: Array, uniform: Array) -> Task:
-    """Predict the hidden items."""
+def item_task(tables: Tables, user: Array, blank: Array, uniform: Array) -> Task:
+    """Predict the hidden items, or all the items of the users marked in `blank` [batch]."""
     target, place = sample_columns(uniform, len(tables["item"]["popularity"]), HEAD)
     rows = tables["marks"].take(user)
     marks = rows.dense(len(target), place)
+    marks = jnp.where(blank[:, None], -jnp.abs(marks), marks)
     return Task(target, place, marks < 0, marks > 0, _weight(rows))
 
 
