@@ -62,6 +62,7 @@ def build(settings: Settings, shape: Shape) -> Model:
         epochs=plan.epochs,
         batch_size=plan.batch_size,
         patience=plan.patience,
+        warm_up=0 if settings.paper else plan.warm_up,
         averaging=settings.averaging,
         size_settings="model.width and model.vectors",
         serves_new_users=not settings.paper,
