@@ -27,8 +27,8 @@ class Settings:
     discriminator_hidden: int = setting(32, at_least=1)
     # The share of a row's zeros in each of the two samples.
     zero_share: float = setting(0.7, above=0, at_most=1)
-    # The weight α of zero reconstruction.
-    zr_weight: float = setting(0.015, at_least=0, search=(3e-3, 0.3))
+    # The weight α of zero reconstruction. 0 leaves it to the scheme.
+    zr_weight: float = setting(0.0, at_least=0, search=(3e-3, 0.3))
     # Adam's step sizes.
     learning_rate: float = setting(1e-3, above=0, search=(2e-4, 4e-3))
     discriminator_rate: float = setting(1e-3, above=0)
@@ -44,6 +44,9 @@ def build(settings: Settings, shape: Shape) -> Model:
     count, width = (shape.users, head) if by_user else (head, shape.users)
     zr_share = 0.0 if settings.scheme == "pm" else settings.zero_share
     pm_share = 0.0 if settings.scheme == "zr" else settings.zero_share
+    # Zeros that reach the discriminator blur its signal, which then needs more help and more time.
+    zr_weight, epochs = (0.015, 60) if settings.scheme == "zr" else (0.05, 160)
+    zr_weight = settings.zr_weight or zr_weight
 
     def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
         return {"examples": Rows.of(positives[:, :head] if by_user else positives[:, :head].T.tocsr())}
@@ -69,7 +72,7 @@ def build(settings: Settings, shape: Shape) -> Model:
 
     def generator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:
         on_fake = _judge(params["discriminator"], generated.real, generated.fake)
-        return row_game.generator_loss(on_fake, generated, settings.zr_weight) + settings.l2 * row_game.penalty(
+        return row_game.generator_loss(on_fake, generated, zr_weight) + settings.l2 * row_game.penalty(
             params["generator"]
         )
 
@@ -97,7 +100,7 @@ def build(settings: Settings, shape: Shape) -> Model:
         generators=("generator",),
         examples=lambda tables: count,
         freeze=freeze,
-        epochs=60,
+        epochs=epochs,
         batch_size=min(-(-count // 12), 256),
         averaging=0.9,
         size_settings="model.hidden or model.max_items",

@@ -1,4 +1,4 @@
-"""DASO (Fan et al., IJCAI 2019): one IRGAN game over items and one over friends, joined by mappings between users' two vectors."""
+"""DASO (Fan et al., IJCAI 2019): a game over items and one over friends, joined by mappings of users' vectors."""
 
 from dataclasses import dataclass
 from typing import ClassVar

@@ -21,11 +21,11 @@ class Settings:
     # A history's vectors are summed and divided by their number to this power.
     alpha: float = setting(0.5, at_least=0, at_most=1, search=(0.0, 1.0))
     # The weight of a cell that is not a positive, against 1 for a positive.
-    zero_weight: float = setting(0.3, above=0, search=(0.03, 1.0))
+    zero_weight: float = setting(0.25, above=0, search=(0.03, 1.0))
     # Adam's step size.
     learning_rate: float = setting(0.01, above=0)
     # The penalty on both tables, against the squared error summed over all users.
-    l2: float = setting(10.0, at_least=0, search=(0.5, 50.0))
+    l2: float = setting(5.0, at_least=0, search=(0.5, 50.0))
     # The most items that one step scores.
     pool: int = setting(4096, at_least=2)
 

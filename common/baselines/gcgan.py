@@ -27,16 +27,16 @@ _FEATURES = 16  # of a node in it
 class Settings:
     # The width of the generator's hidden layer.
     hidden: int = setting(128, at_least=1)
-    # The share of a row's zeros that the discriminator is shown, and the share that is pulled towards 0.
+    # The share of a row's zeros that is pulled towards 0.
     zero_share: float = setting(0.7, above=0, at_most=1)
     # The weight of that pull.
-    zr_weight: float = setting(0.015, at_least=0, search=(3e-3, 0.3))
+    zr_weight: float = setting(0.01, at_least=0, search=(3e-3, 0.3))
     # Adam's step sizes.
     learning_rate: float = setting(1e-3, above=0, search=(2e-4, 4e-3))
     discriminator_rate: float = setting(1e-3, above=0)
     # The penalties on the networks' weights.
-    l2: float = setting(1e-3, at_least=0, search=(1e-4, 1e-2))
-    discriminator_l2: float = setting(0.03, at_least=0)
+    l2: float = setting(2e-3, at_least=0, search=(1e-4, 1e-2))
+    discriminator_l2: float = setting(0.1, at_least=0)
     # Only this many of the most popular items are modelled. The others rank last, by popularity.
     max_items: int = setting(4096, at_least=1)
 
@@ -59,7 +59,7 @@ def build(settings: Settings, shape: Shape) -> Model:
         history = tables["history"].take(batch.index)
         output = _write(params["generator"], history, batch.uniform(_NOISE, _NOISE_SIZE) - 0.5)
         others = jax.random.randint(batch.shared_key, (_GRAPH_USERS,), 0, shape.users)
-        rows = row_game.masked(output, history.binary().dense(head), batch, settings.zero_share, settings.zero_share)
+        rows = row_game.masked(output, history.binary().dense(head), batch, settings.zero_share, 0.0)
         return rows, tables["history"].take(others).binary().dense(head)
 
     def discriminator_loss(params: Params, generated: Any, tables: Tables, batch: Batch) -> Array:
@@ -96,8 +96,8 @@ def build(settings: Settings, shape: Shape) -> Model:
 
 def _write(generator: Params, history: Rows, noise: Array) -> Array:
     weights = generator["history"]["weights"]
-    hidden = history.binary().left_of(len(weights)).dot(weights) + dense(generator["noise"], noise)
-    return dense(generator["output"], jax.nn.relu(jax.nn.standardize(hidden) + generator["history"]["bias"]))
+    hidden = history.binary().left_of(len(weights)).dot(weights) + generator["history"]["bias"]
+    return dense(generator["output"], jnp.tanh(hidden + dense(generator["noise"], noise)))
 
 
 def _judge(discriminator: Params, graph: Array, real: Array, *rows: Array) -> list[Array]:

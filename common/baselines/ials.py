@@ -21,13 +21,13 @@ _COPIES = 8  # of the factors, during a solve
 @dataclass(frozen=True)
 class Settings:
     # The length of a user's or an item's vector.
-    factors: int = setting(64, at_least=1, search=[32, 64, 128, 256])
+    factors: int = setting(128, at_least=1, search=[32, 64, 128, 256])
     # A positive weighs 1 + alpha and any other cell 1. 0 sizes it from the density of the data.
     alpha: float = setting(0.0, at_least=0, search=(0.5, 50.0))
     # The ridge penalty on every vector. 0 sizes it from the data.
     l2: float = setting(0.0, at_least=0, search=(5.0, 300.0))
     # Times that the users and then the items are solved for.
-    sweeps: int = setting(10, at_least=1)
+    sweeps: int = setting(8, at_least=1)
 
 
 def build(settings: Settings, shape: Shape) -> Model:
@@ -35,9 +35,7 @@ def build(settings: Settings, shape: Shape) -> Model:
 
     def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
         require_memory(_COPIES * 4 * settings.factors * (shape.users + shape.items), "Lower model.factors.")
-        # The penalty drops every direction that is weaker than it. Noise grows as the root of an item's user count.
-        typical_count = np.exp(np.log(positives.sum(0)[positives.indices]).mean(dtype=np.float64))
-        l2 = settings.l2 or (1 + alpha) * float(typical_count) ** 0.5
+        l2 = settings.l2 or (1 + alpha) * _noise(positives)
         start = np.random.default_rng(seed).standard_normal((shape.items, settings.factors), np.float32) / 10
         return {
             "items": _alternate(Rows.of(positives), Rows.of(positives.T.tocsr()), start, alpha, l2, settings.sweeps)
@@ -49,6 +47,12 @@ def build(settings: Settings, shape: Shape) -> Model:
         score=partial(_score, alpha),
         serves_new_users=True,
     )
+
+
+def _noise(positives: sparse.csr_array) -> float:
+    """Roughly the singular value that chance alone gives. The penalty should drop every direction weaker than that."""
+    typical_column = np.exp(np.log(positives.sum(0)[positives.indices]).mean(dtype=np.float64))
+    return 1.1 * float(typical_column * positives.nnz / positives.shape[0]) ** 0.25
 
 
 def _score(alpha: float, white_items: Array, query: Query) -> Array:

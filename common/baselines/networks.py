@@ -13,7 +13,7 @@ Layer = dict[str, Array]  # "weights" [inputs, outputs] and "bias" [outputs]
 
 
 def layers(key: Array, gain: float = 1.0, **sizes: tuple[int, int]) -> dict[str, Layer]:
-    """Glorot-uniform layers of the given (inputs, outputs), by name. One draw serves all, as each is slow to compile."""
+    """Glorot-uniform layers of the given (inputs, outputs), by name. One draw serves all: draws compile slowly."""
     ends = [0]
     for inputs, outputs in sizes.values():
         ends.append(ends[-1] + inputs * outputs)

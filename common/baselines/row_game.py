@@ -23,7 +23,7 @@ def masked(output: Array, real: Array, batch: Batch, zr_share: float, pm_share: 
     """Samples two independent sets of each row's zeros, which keep the generator from writing 1 everywhere."""
 
     def zeros(stream: int, share: float) -> Array:
-        return (real == 0) & (batch.uniform(stream, real.shape[1]) < share)
+        return (real == 0) & (batch.uniform(stream, real.shape[1]) < share) if share else jnp.zeros(real.shape, bool)
 
     fake = jnp.where((real > 0) | zeros(_PARTIAL_MASK, pm_share), output, 0)
     return Generated(real, fake, jnp.sum(jnp.where(zeros(_ZERO_RECONSTRUCTION, zr_share), output**2, 0), 1))
