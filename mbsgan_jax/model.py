@@ -78,10 +78,11 @@ class _MBSGAN:
         social, settings = sized(settings, shape, shape.links), sized(settings, shape, shape.interactions)
         self.settings, self.shape = settings, shape
         self.spaces = ("social", "item") if settings.social_game and shape.links else ("item",)
-        self.item_generator = ItemGenerator(settings, shape.users, shape.items)
-        self.item_scorer = self.item_generator.clone(settings=replace(settings, dtype="float32"))
-        self.social_generator = Generator(social, shape.users)
-        self.social_scorer = self.social_generator.clone(settings=replace(social, dtype="float32"))
+        # Typed Any because Flax declares one return type for `apply`, whatever the module returns.
+        self.item_generator: Any = ItemGenerator(settings, shape.users, shape.items)
+        self.item_scorer: Any = self.item_generator.clone(settings=replace(settings, dtype="float32"))
+        self.social_generator: Any = Generator(social, shape.users)
+        self.social_scorer: Any = self.social_generator.clone(settings=replace(social, dtype="float32"))
         judges = {"social": Discriminator(social, shape.users), "item": Discriminator(settings, shape.items)}
         self.discriminators = {space: judges[space] for space in self.spaces if settings.adversarial_weight}
         self.optimiser = _optimiser(settings, -(-shape.users // schedule(shape).batch_size))
@@ -106,7 +107,7 @@ class _MBSGAN:
         user = tables["history"].row_of(batch.index) if settings.paper else batch.index
         # Each call to the random generator is slow to compile, so one serves all of a user's draws, and one the step's.
         draws = batch.uniform(0, 4 * k + settings.width + 1)
-        *pairs, dropout, blank = jnp.hsplit(draws, [2 * k, 4 * k, 4 * k + settings.width])
+        *pairs, dropout, blank = jnp.split(draws, [2 * k, 4 * k, 4 * k + settings.width], 1)
         bands = jax.random.uniform(batch.shared_key, (_ITEM_DRAWS + _SOCIAL_DRAWS,))
         dropout = (dropout >= settings.dropout) / (1 - settings.dropout)
         shown, circle = tables["shown"].take(user), tables["circle"].take(user)
