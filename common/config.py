@@ -54,7 +54,7 @@ def preset_config(preset: str, presets: Sequence[str], model_name: str, model_se
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """{"train": {"epochs": 5}} -> {"train.epochs": 5}."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in nested.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat

@@ -44,8 +44,13 @@ def example(settings: Settings, marks: Array) -> Example:
     return Example(history, real.astype(jnp.float32))
 
 
+def whole_history(settings: Settings, rows: Rows, items: int) -> Array:
+    """`Example.history` with nothing withheld."""
+    return example(settings, rows.with_values(_item_weights(settings, rows.values)).dense(items)).history
+
+
 class SparseHistory(NamedTuple):
-    """`Example.history` with nothing withheld, kept sparse for scoring."""
+    """`whole_history`, kept sparse for scoring."""
 
     settings: Settings
     rows: Rows

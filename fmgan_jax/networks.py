@@ -43,16 +43,19 @@ class InputLayer(nn.Module):
     def __call__(self, user_vectors: Array, condition: Array) -> Array:
         """[batch, embedding_size] and [batch, items] -> [batch, width]."""
         if self.span == "joint":
-            preference = jnp.concatenate([user_vectors @ self.item_vectors.T, condition], axis=1)
-            taste, condition = jnp.split(self.joint_filter(preference), 2, axis=1)
+            taste, condition = self.filtered(user_vectors @ self.item_vectors.T, condition)
             from_taste = _product(taste, self.taste_kernel, self.settings.dtype)
         else:
             # V u has low rank, so it is cheaper to push V's few columns through the layer than the batch.
-            basis = self.item_vectors.T
-            if self.span == "halves":
-                basis, condition = self.taste_filter(basis), self.condition_filter(condition)
+            basis, condition = self.filtered(self.item_vectors.T, condition)
             from_taste = user_vectors @ (basis @ self.taste_kernel)
         return from_taste + _product(condition, self.condition_kernel, self.settings.dtype)
+
+    def filtered(self, taste: Array, condition: Array) -> list[Array]:
+        """The two halves [rows, items] of the preference vector after the filter."""
+        if self.span == "joint":
+            return jnp.hsplit(self.joint_filter(jnp.hstack([taste, condition])), 2)
+        return [self.taste_filter(taste), self.condition_filter(condition)] if self.span else [taste, condition]
 
     def fold(self) -> tuple[Array, Array]:
         """Matrices A [embedding_size, width] and B [items, width] such that the layer, being linear, is u A + c B."""
@@ -100,7 +103,7 @@ class Generator(nn.Module):
 
     def __call__(self, user: Array, history: Array, condition: Array, dropout_mask: Array | float = 1.0) -> Array:
         """Users [batch] with their history and condition [batch, items] -> logits [batch, items]."""
-        return self.output_layers(self.input_layer(self._embed(user, history), condition), dropout_mask)
+        return self.output_layers(self.input_layer(self.embed(user, history), condition), dropout_mask)
 
     def fold(self) -> tuple[Array, Array]:
         return self.input_layer.fold()
@@ -109,9 +112,9 @@ class Generator(nn.Module):
         self, folded: tuple[Array, Array], user: Array, history: SparseHistory, condition: SparseHistory | Array
     ) -> Array:
         """The same logits from the result of `fold`: no transform, and only the rows of the items that users hold."""
-        return self.output_layers(self._embed(user, history) @ folded[0] + condition.dot(folded[1]))
+        return self.output_layers(self.embed(user, history) @ folded[0] + condition.dot(folded[1]))
 
-    def _embed(self, user: Array, history: SparseHistory | Array) -> Array:
+    def embed(self, user: Array, history: SparseHistory | Array) -> Array:
         if self.settings.user_embedding == "id":
             return jnp.take(self.user_vectors, user, axis=0, fill_value=0)
         # The first layer sums V u over all items, so without the factor this path would drown the condition's.

@@ -31,7 +31,8 @@ class Shape(NamedTuple):
 class Batch(NamedTuple):
     """One device's share of a step."""
 
-    index: Array  # int32 [batch]: examples, which are users unless the model counts others
+    # int32 [batch]: the examples, which are users unless the model counts others.
+    index: Array  # type: ignore[assignment]
     keys: Array  # [batch]: one PRNG key per example, the same on any number of devices
     shared_key: Array  # one PRNG key per step, the same on every device
     epoch: Array  # int32, from 0
