@@ -21,7 +21,7 @@ class Settings:
     # Sampled zeros are pulled towards 0 ("zr"), are shown to the discriminator ("pm"), or both ("zp").
     scheme: str = setting("zr", choices=("zr", "pm", "zp"))
     # An example is a user's row of the matrix or an item's column. Only "user" can serve new users.
-    mode: str = setting("item", choices=("user", "item"))
+    mode: str = setting("user", choices=("user", "item"))
     # The widths of the generator's and the discriminator's hidden layer.
     hidden: int = setting(128, at_least=1)
     discriminator_hidden: int = setting(32, at_least=1)
@@ -30,11 +30,11 @@ class Settings:
     # The weight α of zero reconstruction. 0 leaves it to the scheme.
     zr_weight: float = setting(0.0, at_least=0, search=(3e-3, 0.3))
     # Adam's step sizes.
-    learning_rate: float = setting(1e-3, above=0, search=(2e-4, 4e-3))
+    learning_rate: float = setting(4e-3, above=0, search=(1e-3, 1e-2))
     discriminator_rate: float = setting(1e-3, above=0)
-    # The penalties on the networks' weights.
-    l2: float = setting(2e-3, at_least=0, search=(1e-4, 1e-2))
-    discriminator_l2: float = setting(0.03, at_least=0)
+    # The penalties on the networks' weights. 0 sizes one from the data.
+    l2: float = setting(0.0, at_least=0, search=(2e-5, 3e-3))
+    discriminator_l2: float = setting(0.0, at_least=0)
     # Only this many of the most popular items are modelled. The others rank last, by popularity.
     max_items: int = setting(4096, at_least=1)
 
@@ -45,8 +45,9 @@ def build(settings: Settings, shape: Shape) -> Model:
     zr_share = 0.0 if settings.scheme == "pm" else settings.zero_share
     pm_share = 0.0 if settings.scheme == "zr" else settings.zero_share
     # Zeros that reach the discriminator blur its signal, which then needs more help and more time.
-    zr_weight, epochs = (0.015, 60) if settings.scheme == "zr" else (0.05, 160)
+    zr_weight, epochs = (0.02, 50) if settings.scheme == "zr" else (0.05, 120)
     zr_weight = settings.zr_weight or zr_weight
+    l2, discriminator_l2 = row_game.penalties(shape, settings.l2, settings.discriminator_l2)
 
     def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
         return {"examples": Rows.of(positives[:, :head] if by_user else positives[:, :head].T.tocsr())}
@@ -68,13 +69,11 @@ def build(settings: Settings, shape: Shape) -> Model:
     def discriminator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:
         own, (real, fake, _) = params["discriminator"], generated
         loss = row_game.discriminator_loss(_judge(own, real, real), _judge(own, real, fake))
-        return loss + settings.discriminator_l2 * row_game.penalty(own)
+        return loss + discriminator_l2 * row_game.penalty(own)
 
     def generator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:
         on_fake = _judge(params["discriminator"], generated.real, generated.fake)
-        return row_game.generator_loss(on_fake, generated, zr_weight) + settings.l2 * row_game.penalty(
-            params["generator"]
-        )
+        return row_game.generator_loss(on_fake, generated, zr_weight) + l2 * row_game.penalty(params["generator"])
 
     def freeze(params: Params, tables: Tables) -> Any:
         own = params["generator"]

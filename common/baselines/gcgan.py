@@ -30,19 +30,20 @@ class Settings:
     # The share of a row's zeros that is pulled towards 0.
     zero_share: float = setting(0.7, above=0, at_most=1)
     # The weight of that pull.
-    zr_weight: float = setting(0.01, at_least=0, search=(3e-3, 0.3))
+    zr_weight: float = setting(0.02, at_least=0, search=(3e-3, 0.3))
     # Adam's step sizes.
-    learning_rate: float = setting(1e-3, above=0, search=(2e-4, 4e-3))
+    learning_rate: float = setting(4e-3, above=0, search=(1e-3, 1e-2))
     discriminator_rate: float = setting(1e-3, above=0)
-    # The penalties on the networks' weights.
-    l2: float = setting(2e-3, at_least=0, search=(1e-4, 1e-2))
-    discriminator_l2: float = setting(0.1, at_least=0)
+    # The penalties on the networks' weights. 0 sizes one from the data.
+    l2: float = setting(0.0, at_least=0, search=(2e-5, 3e-3))
+    discriminator_l2: float = setting(0.0, at_least=0)
     # Only this many of the most popular items are modelled. The others rank last, by popularity.
     max_items: int = setting(4096, at_least=1)
 
 
 def build(settings: Settings, shape: Shape) -> Model:
     head = min(shape.items, settings.max_items)
+    l2, discriminator_l2 = row_game.penalties(shape, settings.l2, settings.discriminator_l2)
 
     def init(key: Array, tables: Tables) -> States:
         first, second, third = jax.random.split(key, 3)
@@ -65,13 +66,13 @@ def build(settings: Settings, shape: Shape) -> Model:
     def discriminator_loss(params: Params, generated: Any, tables: Tables, batch: Batch) -> Array:
         own, (rows, graph) = params["discriminator"], generated
         loss = row_game.discriminator_loss(*_judge(own, graph, rows.real, rows.real, rows.fake))
-        return loss + settings.discriminator_l2 * row_game.penalty(own)
+        return loss + discriminator_l2 * row_game.penalty(own)
 
     def generator_loss(params: Params, generated: Any, tables: Tables, batch: Batch) -> Array:
         rows, graph = generated
         (on_fake,) = _judge(params["discriminator"], graph, rows.real, rows.fake)
         loss = row_game.generator_loss(on_fake, rows, settings.zr_weight)
-        return loss + settings.l2 * row_game.penalty(params["generator"])
+        return loss + l2 * row_game.penalty(params["generator"])
 
     def score(generator: Params, query: Query) -> Array:
         return with_tail(_write(generator, query.history, jnp.zeros(_NOISE_SIZE)), shape.items)

@@ -7,9 +7,10 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from common.training.model import Batch, Params
+from common.training.model import Batch, Params, Shape
 
 GAIN = 0.1  # on the generator's first weights: the game takes hundreds of epochs to clear the noise of larger ones
+_OFFSET = 2.0  # starts the outputs low, as most cells are 0
 _ZERO_RECONSTRUCTION, _PARTIAL_MASK = range(2)  # the streams of the examples' keys that are used here
 
 
@@ -19,12 +20,13 @@ class Generated(NamedTuple):
     zero_error: Array  # [batch]: its squares, summed over the zeros sampled for reconstruction
 
 
-def masked(output: Array, real: Array, batch: Batch, zr_share: float, pm_share: float) -> Generated:
+def masked(logits: Array, real: Array, batch: Batch, zr_share: float, pm_share: float) -> Generated:
     """Samples two independent sets of each row's zeros, which keep the generator from writing 1 everywhere."""
 
     def zeros(stream: int, share: float) -> Array:
         return (real == 0) & (batch.uniform(stream, real.shape[1]) < share) if share else jnp.zeros(real.shape, bool)
 
+    output = jax.nn.sigmoid(logits - _OFFSET)
     fake = jnp.where((real > 0) | zeros(_PARTIAL_MASK, pm_share), output, 0)
     return Generated(real, fake, jnp.sum(jnp.where(zeros(_ZERO_RECONSTRUCTION, zr_share), output**2, 0), 1))
 
@@ -35,6 +37,15 @@ def discriminator_loss(on_real: Array, on_fake: Array) -> Array:
 
 def generator_loss(on_fake: Array, generated: Generated, zr_weight: float) -> Array:
     return jax.nn.softplus(-on_fake) + zr_weight * generated.zero_error
+
+
+def penalties(shape: Shape, l2: float, discriminator_l2: float) -> tuple[float, float]:
+    """The two networks' penalties, with a 0 sized from the data.
+
+    Each grows with the signal that its network gets. On sparse data a fixed one would shrink the network to nothing.
+    """
+    length = shape.interactions / shape.users
+    return l2 or 0.01 * length / shape.users, discriminator_l2 or 0.05 * length / shape.items**0.5
 
 
 def penalty(network: Params) -> Array:

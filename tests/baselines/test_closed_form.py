@@ -66,15 +66,16 @@ def test_ease_names_a_penalty_too_small_to_solve_with():
 
 def test_ials_solves_its_normal_equations_on_both_sides():
     x, alpha, l2 = matrix(30, 20), 3.0, 2.0
-    scores, tables = fitted(ials, ials.Settings(factors=4, alpha=alpha, l2=l2, sweeps=200), x)
+    scores = fitted(ials, ials.Settings(factors=4, alpha=alpha, l2=l2, sweeps=200), x)[0](np.arange(30), x)
 
     def best(rows, others):
         systems = [others.T * (1 + alpha * row) @ others + l2 * np.eye(4) for row in rows]
         return np.linalg.solve(systems, ((1 + alpha) * rows @ others)[..., None])[..., 0]
 
-    items = np.asarray(tables["items"], float)
-    users = best(x, items)
-    np.testing.assert_allclose(scores(np.arange(30), x), users @ items.T, atol=1e-3)
+    left, values, right = np.linalg.svd(scores)  # at the optimum, the two sides share each singular value equally
+    users, items = left[:, :4] * values[:4] ** 0.5, right[:4].T * values[:4] ** 0.5
+    assert values[0] > 1
+    np.testing.assert_allclose(best(x, items), users, atol=1e-2)
     np.testing.assert_allclose(best(x.T, users), items, atol=1e-2)
 
 

@@ -60,13 +60,13 @@ def test_fism_leaves_the_target_out_of_its_own_history():
 def test_cfgans_masks_keep_the_positives_and_sample_the_zeros_independently(zr_share, pm_share):
     real, batch = (rng.random((40, 500)) < 0.2).astype(np.float32), batch_of(np.arange(40))
 
-    def zero_error(output):
-        generated = row_game.masked(output, real, batch, zr_share, pm_share)
+    def zero_error(logits):
+        generated = row_game.masked(logits, real, batch, zr_share, pm_share)
         return generated.zero_error.sum(), generated.fake
 
-    pulled, fake = jax.device_get(jax.jit(jax.grad(zero_error, has_aux=True))(np.full(real.shape, 3.0)))
-    assert (fake[real > 0] == 3).all() and not pulled[real > 0].any()
-    in_zr, in_pm = pulled[real == 0] == 6, fake[real == 0] == 3
+    pulled, fake = jax.device_get(jax.jit(jax.grad(zero_error, has_aux=True))(np.full(real.shape, row_game._OFFSET)))
+    assert (fake[real > 0] == 0.5).all() and not pulled[real > 0].any()
+    in_zr, in_pm = pulled[real == 0] == 0.25, fake[real == 0] == 0.5
     shares = [in_zr.mean(), in_pm.mean(), (in_zr & in_pm).mean()]
     np.testing.assert_allclose(shares, [zr_share, pm_share, zr_share * pm_share], atol=0.02)
 
