@@ -99,9 +99,11 @@ class Training:
         patience = self._settings.patience or self._model.patience
 
         def validate(record: Record) -> None:
-            if progress.epoch < self._epochs and (progress.epoch % every or progress.epoch <= self._model.warm_up):
+            if progress.epoch < self._epochs and progress.epoch % every:
                 return
             record[VALIDATION] = ndcg = sample.ndcg(Scorer(self._model, self._average, tables, dataset.train))
+            if progress.epoch < self._epochs and progress.epoch <= self._model.warm_up:
+                return
             if ndcg >= progress.best_ndcg:
                 progress.best_epoch, progress.best_ndcg, self._best = progress.epoch, ndcg, self._average
             progress.stopped_early = progress.epoch - progress.best_epoch >= patience

@@ -96,7 +96,7 @@ class Model(NamedTuple):
     epochs: int = 0
     batch_size: int = 256
     patience: int = 20
-    # Epochs of pre-training. Validation waits for their end, so that a run cannot stop before its main phase.
+    # The first epochs, such as pre-training, which validation may neither pick as the best nor stop in.
     warm_up: int = 0
     # Scoring uses a moving average of the parameters, which keeps this share of itself each epoch.
     averaging: float = 0.0
