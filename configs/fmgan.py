@@ -6,6 +6,7 @@ python -m launch.main --config=configs/fmgan.py:ml1m
 from ml_collections import ConfigDict
 
 from common.config import preset_config
+from common.data.settings import NAMES
 from fmgan_jax.model import Settings
 
 # Table 2 of the paper: the hidden width, the learning rate and the batch size.
@@ -15,30 +16,34 @@ _TABLE_2 = {
     "cfgan_ml100k_paper": (1983, 1e-4, 64),
     "cfgan_ciao_paper": (1616, 7e-5, 64),
 }
-_DATA_SETS = (
-    "demo",
-    "custom",
-    "ml100k",
-    "ml1m",
-    "cfgan_ml100k",
-    "cfgan_ciao",
-    "filmtrust",
-    "douban",
-    "ciao",
-    "epinions",
-)
-PRESETS = (*_DATA_SETS, *_TABLE_2)
+# Where validation rows favour a wider generator than the one sized from the data: model, then train settings.
+_TUNED = {
+    "ml1m": (
+        Settings(
+            hidden=512,
+            learning_rate=6e-3,
+            decay=0.08,
+            dropout=0.5,
+            adversarial_weight=0.1,
+            rating_weight=0.3,
+            averaging=0.92,
+        ),
+        {"epochs": 56, "final_share": 0.35},
+    ),
+    "cfgan_ciao": (
+        Settings(hidden=512, learning_rate=4e-3, decay=0.15, dropout=0.5, hidden_share=0.5),
+        {"final_share": 0.75},  # with 20 ratings a user, the validation rows are worth a long finish
+    ),
+}
+PRESETS = (*NAMES, *_TABLE_2)
 
 
 def get_config(preset: str) -> ConfigDict:
-    if preset == "cfgan_ciao":
-        # With 20 ratings a user, the generator needs more regularisation, and the validation rows are worth more.
-        settings = Settings(hidden=512, learning_rate=4e-3, decay=0.15, dropout=0.5, hidden_share=0.5)
-        config = preset_config(preset, PRESETS, "fmgan", settings)
-        config.train.final_share = 0.75
-        return config
     if preset not in _TABLE_2:
-        return preset_config(preset, PRESETS, "fmgan", Settings())
+        settings, training = _TUNED.get(preset, (Settings(), {}))
+        config = preset_config(preset, PRESETS, "fmgan", settings)
+        config.train.update(training)
+        return config
     hidden, learning_rate, batch_size = _TABLE_2[preset]
     config = preset_config(preset, PRESETS, "fmgan", paper_settings(hidden, learning_rate))
     config.data.min_rating = 3.0

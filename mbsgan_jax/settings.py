@@ -66,7 +66,7 @@ class Schedule(NamedTuple):
 def schedule(shape: Shape) -> Schedule:
     """Few users get small batches, so that an epoch has enough steps.
 
-    Their validation is noisy enough to favour a barely trained model by chance, so its choice starts late and waits long.
+    Their validation is noisy enough to favour a barely trained model by chance, so it chooses late and waits long.
     """
     patience, warm_up = (21, 20) if shape.users < 5000 else (6, 0)
     return Schedule(60, _power_of_two(shape.users / 24, 16, 512), patience, warm_up)
