@@ -51,7 +51,7 @@ def build(settings: Settings, shape: Shape) -> Model:
 
     def init(key: Array, tables: Tables) -> States:
         keys = iter(jax.random.split(key, 6))
-        networks = {
+        networks: dict[str, Params] = {
             name: {domain: factors.init(next(keys), shape.users, widths[domain], size) for domain in _OTHER}
             for name in ("generator", "discriminator")
         }
