@@ -100,8 +100,10 @@ class ItemGenerator(nn.Module):
             base = nn.Embed(self.users, self.settings.width, embedding_init=_SMALL, name="base")(person.user) * dropout
             return base, *generator(base, person, space, task)
         head = min(HEAD, self.items, self.settings.vectors)
-        width, place = (head, None) if task is None else (len(task.target), task.place)
-        vouched = person.add_vouched(space["vouched"], jnp.zeros((len(person.user), width)), place=place)
+        if task is None:
+            vouched = person.add_vouched(space["vouched_head"], jnp.zeros((len(person.user), head)))
+        else:
+            vouched = person.add_vouched(space["vouched"], jnp.zeros(task.shown.shape), place=task.place)
         base = BaseVectors()(person, generator.vectors, vouched[:, :head]) * dropout
         user, logits = generator(base, person, space, task, vouched)
         if self.settings.item_paths:

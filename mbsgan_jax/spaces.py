@@ -20,6 +20,7 @@ def make_spaces(settings: Settings, positives: sparse.csr_array, trust: sparse.c
     order = np.argsort(-trust.sum(0), kind="stable")
     trusted, selves = trust[:, order].sorted_indices(), sparse.eye_array(len(order), format="csr")[:, order]
     item, social = _space(settings, positives, positives), _space(settings, trusted, trusted + selves)
+    item |= {"vouched_head": _vouched(_discounted(positives)[:, :HEAD])}
     social |= {"links": Rows.of(trusted), "rank": np.argsort(order).astype(np.int32)}
     if settings.item_paths and not settings.paper:
         item |= _co_ratings(positives, settings.vectors)
@@ -28,12 +29,16 @@ def make_spaces(settings: Settings, positives: sparse.csr_array, trust: sparse.c
 
 def _space(settings: Settings, links: sparse.csr_array, barred: sparse.csr_array) -> Tables:
     popularity = np.log1p(links.sum(0))
-    vouched = Rows.of(_discounted(links))
     return {
         "pools": make_pools(links, barred, settings.sampling == "popularity"),
         "popularity": popularity - popularity[:HEAD].mean(),
-        "vouched": vouched._replace(length=vouched.length.clip(max=_VOUCHED)),
+        "vouched": _vouched(_discounted(links)),
     }
+
+
+def _vouched(discounted: sparse.csr_array) -> Rows:
+    rows = Rows.of(discounted)
+    return rows._replace(length=rows.length.clip(max=_VOUCHED))
 
 
 def _discounts(links: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:

@@ -15,6 +15,8 @@ def in_order(ids: pd.Index) -> pd.Index:
 
 def codes(ids: pd.Series | pd.Index, vocabulary: pd.Index) -> np.ndarray:
     """The position of each id in `vocabulary`, or -1: int32 [ids]."""
+    if isinstance(ids, pd.Index) and not isinstance(ids, pd.CategoricalIndex):
+        return _positions(ids, vocabulary).astype(np.int32)
     values = pd.Categorical(ids)
     return _positions(values.categories, vocabulary).astype(np.int32)[values.codes]
 

@@ -13,7 +13,8 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
-CHUNK = 2048
+_CHUNK = 2048  # the most entries in a chunk
+_CHUNK_PER_ROW = 64  # a request for a few users would waste most of a full chunk
 
 Carry = TypeVar("Carry")
 
@@ -60,16 +61,16 @@ class Rows(NamedTuple):
 
     def fold(self, visit: Callable[[Carry, Array, Array], Carry], carry: Carry) -> Carry:
         """Calls `visit(carry, row, entry)` on chunks of entries. Past the last entry, `row` is out of range."""
-        ends = jnp.cumsum(self.length)
+        size, ends = min(_CHUNK, _CHUNK_PER_ROW * len(self.start)), jnp.cumsum(self.length)
         shift = self.start + self.length - ends
 
         def chunk(number: Array, carry: Carry) -> Carry:
-            first = number * CHUNK
-            row = jnp.cumsum(jnp.zeros(CHUNK, jnp.int32).at[jnp.maximum(ends - first, 0)].add(1, mode="drop"))
-            entry = first + jnp.arange(CHUNK) + jnp.take(shift, row, mode="clip")
+            first = number * size
+            row = jnp.cumsum(jnp.zeros(size, jnp.int32).at[jnp.maximum(ends - first, 0)].add(1, mode="drop"))
+            entry = first + jnp.arange(size) + jnp.take(shift, row, mode="clip")
             return visit(carry, row, jnp.minimum(entry, len(self.columns) - 1))
 
-        return jax.lax.fori_loop(0, -(-ends[-1] // CHUNK), chunk, carry)
+        return jax.lax.fori_loop(0, -(-ends[-1] // size), chunk, carry)
 
     def add_to(self, dense: Array, place: Array | None = None) -> Array:
         """Adds the rows to `dense` [rows, width], column c going to `place[c]`. Columns past the width are dropped."""

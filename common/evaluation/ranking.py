@@ -14,9 +14,9 @@ from common.errors import DivergedError
 from common.training.model import Query
 
 _BLOCK = 64  # columns that share a maximum in `top_k`
-_BATCH = 256  # users scored together
-_BATCHES = 32  # batches in one call to the device, which reuses one score buffer for them all
-_PLACES = 2**22  # unless the lists are so long that those batches would fill more places than this
+_WIDE = 50_000  # columns, above which a smaller batch of scores stays in the processor's cache
+_USERS_IN_A_CALL = 8192  # to the device, which reuses one score buffer for all their batches
+_PLACES_IN_A_CALL = 2**22  # very long lists mean fewer users
 
 Score = Callable[[Any, Query], Array]
 
@@ -38,20 +38,19 @@ class Lists(NamedTuple):
 
 
 def rank(
-    score: Score, weights: Any, audience: Audience, rows: np.ndarray, n: int, offset: np.ndarray | None = None
+    score: Score,
+    weights: Any,
+    width: int,
+    audience: Audience,
+    rows: np.ndarray,
+    n: int,
+    offset: np.ndarray | None = None,
 ) -> Lists:
-    """The top `n` of all columns for the given rows of the audience.
+    """The top `n` of all `width` columns for the given rows of the audience.
 
     `offset` [columns] is added to every user's scores, and -inf in it rules a column out.
     """
-    # Three shapes serve every number of users, so a new request does not mean a new compilation.
-    shape = (
-        (1, 1)
-        if len(rows) == 1
-        else (1, 16)
-        if len(rows) <= 16
-        else (min(max(_PLACES // (_BATCH * n), 1), _BATCHES), _BATCH)
-    )
+    n, shape = min(n, width), _call_shape(len(rows), width, min(n, width))
     size = shape[0] * shape[1]
     results = []
     for first in range(0, max(len(rows), 1), size):
@@ -67,6 +66,14 @@ def rank(
     return Lists(np.where(scores > -np.inf, columns, -1), scores)
 
 
+def _call_shape(users: int, width: int, n: int) -> tuple[int, int]:
+    """(batches, users in a batch). Three shapes serve any number of users, so requests seldom compile anew."""
+    if users <= 16:
+        return 1, 1 if users == 1 else 16
+    batch = 64 if width > _WIDE else 256
+    return max(min(_USERS_IN_A_CALL, _PLACES_IN_A_CALL // n) // batch, 1), batch
+
+
 @partial(jax.jit, static_argnums=(0, 1))
 def _rank(
     score: Score, n: int, weights: Any, audience: Audience, offset: Array | None, index: Array, batches: Array
@@ -79,7 +86,7 @@ def _rank(
         scores = scores if offset is None else scores + offset
         barred = audience.barred.take(rows)
         scores = barred.fold(lambda s, row, entry: s.at[row, barred.columns[entry]].set(-jnp.inf, mode="drop"), scores)
-        return top_k(scores, min(n, scores.shape[1]))
+        return top_k(scores, n)
 
     def fill(number: Array, lists: tuple[Array, Array]) -> tuple[Array, Array]:
         return jax.tree.map(lambda whole, part: whole.at[number].set(part), lists, rank_batch(index[number]))
@@ -96,14 +103,17 @@ def top_k(scores: Array, k: int) -> tuple[Array, Array]:
 
     Taking maxima runs at the speed of memory, and selection is many times slower.
     """
-    width = scores.shape[1]
+    height, width = scores.shape
     if width <= 2 * k * _BLOCK:
         values, columns = jax.lax.top_k(scores, k)
         return columns, values
-    whole = width // _BLOCK * _BLOCK
-    maxima = scores[:, :whole].reshape(len(scores), -1, _BLOCK).max(2)
-    blocks = jnp.sort(jax.lax.top_k(maxima, k)[1])  # in column order, to keep the order of ties
-    inside = (blocks[:, :, None] * _BLOCK + jnp.arange(_BLOCK)).reshape(len(scores), -1)
-    candidates = jnp.hstack([inside, jnp.broadcast_to(jnp.arange(whole, width), (len(scores), width - whole))])
-    values, places = jax.lax.top_k(jnp.take_along_axis(scores, candidates, 1, mode="clip"), k)
+    # Blocks are cut from the scores laid end to end, since trimming each row to whole blocks would copy them all.
+    maxima = jnp.pad(scores.ravel(), (0, -scores.size % _BLOCK)).reshape(-1, _BLOCK).max(1)
+    begin, span = width * jnp.arange(height)[:, None], jnp.arange(_BLOCK)
+    lead, count = -begin % _BLOCK, width // _BLOCK - 1  # each row has `lead` columns, then `count` whole blocks
+    blocks = jax.lax.top_k(maxima[(begin + lead) // _BLOCK + jnp.arange(count)], k)[1]
+    blocks = jnp.hstack([jnp.sort(blocks), jnp.tile(count + jnp.arange(2), (height, 1))])  # and the rest of the row
+    inside = lead + (blocks[:, :, None] * _BLOCK + span).reshape(height, -1)
+    candidates = jnp.hstack([jnp.where(span < lead, span, width), inside])  # in column order, to keep the order of ties
+    values, places = jax.lax.top_k(jnp.take_along_axis(scores, candidates, 1, mode="fill", fill_value=-jnp.inf), k)
     return jnp.take_along_axis(candidates, places, 1), values

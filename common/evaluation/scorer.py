@@ -64,20 +64,21 @@ class Scorer:
         self, rows: np.ndarray, n: int, audience: Audience | None = None, offset: np.ndarray | None = None
     ) -> Lists:
         """The model's lists for rows of the audience, by default the known users."""
-        return rank(self.model.score, self.weights, audience or self.audience, rows, n, offset)
+        return rank(self.model.score, self.weights, self.seen.shape[1], audience or self.audience, rows, n, offset)
 
     def most_popular(
         self, rows: np.ndarray, n: int, audience: Audience | None = None, offset: np.ndarray | None = None
     ) -> Lists:
         """Like `top`, with log(1 + popularity) as everybody's score."""
         logits = np.log1p(self.popularity, dtype=np.float32)
-        return rank(same_for_all, logits, audience or self.audience, rows, n, offset)
+        return rank(same_for_all, logits, len(logits), audience or self.audience, rows, n, offset)
 
     def top_friends(self, rows: np.ndarray, n: int) -> Lists:
         """The users that each known user is likeliest to trust, other than themselves and those they trust already."""
         assert self.model.score_friends is not None
         barred = Rows.of(self.trust + sparse.eye_array(self.seen.shape[0], format="csr"))
-        return rank(self.model.score_friends, self.weights, self.audience._replace(barred=barred), rows, n)
+        audience = self.audience._replace(barred=barred)
+        return rank(self.model.score_friends, self.weights, self.seen.shape[0], audience, rows, n)
 
     def ratings(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         """The rating head's predictions, kept within the scale of the data."""

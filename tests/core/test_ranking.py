@@ -21,7 +21,7 @@ def audience_of(seen):
     return Audience(np.arange(len(seen), dtype=np.int32), rows, rows, rows)
 
 
-@given(st.integers(0, 2**16), st.sampled_from([50, 1024, 3001]), st.sampled_from([2, 40, 10**6]))
+@given(st.integers(0, 2**16), st.sampled_from([50, 641, 1024, 3001]), st.sampled_from([2, 40, 10**6]))
 def test_top_k_is_a_stable_sort(seed, width, levels):
     scores = np.random.default_rng(seed).integers(levels, size=(4, width)).astype(np.float32)
     columns, values = compiled_top_k(scores, 5)
@@ -34,7 +34,7 @@ def test_lists_hold_the_best_eligible_items_for_any_number_of_users(count):
     rng = np.random.default_rng(count)
     scores, seen = rng.normal(size=(30, 8)).astype(np.float32), rng.random((30, 8)) < np.linspace(0, 1.1, 30)[:, None]
     rows, offset = rng.integers(30, size=count), np.array([0, 0, -np.inf, 0, 0.5, 0, 0, 0], np.float32)
-    lists = rank(look_up, scores, audience_of(seen), rows, 5, offset)
+    lists = rank(look_up, scores, 8, audience_of(seen), rows, 5, offset)
     eligible = np.where(seen, -np.inf, scores + offset)[rows]
     best = np.argsort(-eligible, kind="stable")[:, :5]
     np.testing.assert_array_equal(lists.columns, np.where(np.take_along_axis(eligible, best, 1) > -np.inf, best, -1))
@@ -44,4 +44,4 @@ def test_lists_hold_the_best_eligible_items_for_any_number_of_users(count):
 def test_a_score_that_is_not_finite_is_an_error(bad):
     scores = np.array([[1, 2, bad, 3]], np.float32)
     with pytest.raises(DivergedError):
-        rank(look_up, scores, audience_of(np.zeros((1, 4))), np.array([0]), 4)
+        rank(look_up, scores, 4, audience_of(np.zeros((1, 4))), np.array([0]), 4)
