@@ -1,0 +1,1 @@
+"""Timings of this project, alone and beside its peers. See docs/performance.md."""
