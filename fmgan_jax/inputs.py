@@ -1,5 +1,6 @@
 """What the generator reads, and what it should produce."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -56,13 +57,8 @@ class SparseHistory(NamedTuple):
     rows: Rows
 
     def dot(self, table: Array) -> Array:
-        """The product with `table` [items, width]. Unlike `Rows.dot`, it weighs only the entries that it visits."""
-
-        def visit(total: Array, row: Array, entry: Array) -> Array:
-            weights = _item_weights(self.settings, self.rows.values[entry])
-            return total.at[row].add(weights[:, None] * table[self.rows.columns[entry]], mode="drop")
-
-        total = self.rows.fold(visit, jnp.zeros((len(self.rows.length), table.shape[1])))
+        """The product with `table` [items, width]."""
+        total = self.rows.dot(table, partial(_item_weights, self.settings))
         return total * _history_scale(self.settings, self.rows.length)
 
 

@@ -23,7 +23,6 @@ from common.training.model import Model, Query, Shape, Tables
 
 _BLOCK = 512  # rows that are dense at one time
 _DENSE_SHARE = 0.04  # a row this full multiplies faster as a dense one
-_TOGETHER = 8  # rows of weights that one pass adds to a score
 _COPIES = 3  # of the inverse: on the host, on the device and as scoring weights
 
 
@@ -62,21 +61,8 @@ def _solve_items(positives: sparse.csr_array, l2: float) -> Tables:
 
 
 def _score_by_items(items: int, tables: Tables, query: Query) -> Array:
-    """Sums a user's rows of weights several at a time, which for rows this wide is six times as fast as `Rows.dot`."""
     weights = tables["item_weights"]
-    history = query.history.left_of(len(weights))
-
-    def total(row: tuple[Array, Array]) -> Array:
-        start, length = row
-
-        def add(number: Array, total: Array) -> Array:
-            places = number * _TOGETHER + jnp.arange(_TOGETHER)
-            columns, inside = history.columns[start + places], places < length
-            return total + sum(inside[n] * weights[columns[n]] for n in range(_TOGETHER))
-
-        return jax.lax.fori_loop(0, -(-length // _TOGETHER), add, jnp.zeros(len(weights)))
-
-    return with_tail(jax.lax.map(total, (history.start, history.length)), items)
+    return with_tail(query.history.left_of(len(weights)).dot(weights, jnp.ones_like), items)
 
 
 def _solve_users(positives: sparse.csr_array, l2: float) -> Tables:

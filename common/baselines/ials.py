@@ -86,9 +86,9 @@ def solve(rows: Rows, white: Array, alpha: float) -> Array:
     """
 
     def times(vectors: Array) -> Array:
-        def visit(total: Array, row: Array, entry: Array) -> Array:
-            other = white[rows.columns[entry]]
-            return total.at[row].add(alpha * _inner(vectors[row], other) * other, mode="drop")
+        def visit(total: Array, row: Array, entry: Array, real: Array) -> Array:
+            others = real[:, :, None] * white[rows.columns[entry]]
+            return total.at[row].add(alpha * jnp.sum(_inner(vectors[row, None], others) * others, 1))
 
         return rows.fold(visit, vectors)
 
@@ -104,4 +104,4 @@ def solve(rows: Rows, white: Array, alpha: float) -> Array:
 
 
 def _inner(left: Array, right: Array) -> Array:
-    return jnp.sum(left * right, 1, keepdims=True)
+    return jnp.sum(left * right, -1, keepdims=True)

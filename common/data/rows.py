@@ -1,10 +1,11 @@
 """Sparse rows on the device.
 
 Every operation walks the stored entries of the chosen rows in fixed-size chunks, for as many chunks as they fill. So
-shapes never depend on the data, no row is padded, and a long row costs only its own length.
+shapes never depend on the data, no row is padded to another's length, and a long row costs only its own length.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, Self, TypeVar
 
 import jax
@@ -13,10 +14,12 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
-_CHUNK = 2048  # the most entries in a chunk
-_CHUNK_PER_ROW = 64  # a request for a few users would waste most of a full chunk
+_RUN = 8  # neighbouring entries of one row, which share the work of finding that row
+_CHUNK = 256  # the most runs in a chunk
+_CHUNK_PER_ROW = 8  # a request for a few users would waste most of a full chunk
 
 Carry = TypeVar("Carry")
+Weigh = Callable[[Array], Array]
 
 
 class Rows(NamedTuple):
@@ -59,41 +62,48 @@ class Rows(NamedTuple):
         """The row that holds each entry of a whole matrix."""
         return jnp.searchsorted(self.start, entry, side="right") - 1
 
-    def fold(self, visit: Callable[[Carry, Array, Array], Carry], carry: Carry) -> Carry:
-        """Calls `visit(carry, row, entry)` on chunks of entries. Past the last entry, `row` is out of range."""
-        size, ends = min(_CHUNK, _CHUNK_PER_ROW * len(self.start)), jnp.cumsum(self.length)
-        shift = self.start + self.length - ends
+    def fold(self, visit: Callable[[Carry, Array, Array, Array], Carry], carry: Carry) -> Carry:
+        """Calls `visit(carry, row, entry, real)` on chunks of runs, where a run is a few entries of one row.
+
+        `row` is [runs], and `entry` and `real` are [runs, length]. An entry that is not `real` only fills up its run.
+        """
+        runs = -(-self.length // _RUN)
+        size, ends = min(_CHUNK, _CHUNK_PER_ROW * len(runs)), jnp.cumsum(runs)
+        shift, stop = self.start - _RUN * (ends - runs), self.start + self.length
 
         def chunk(number: Array, carry: Carry) -> Carry:
             first = number * size
-            row = jnp.cumsum(jnp.zeros(size, jnp.int32).at[jnp.maximum(ends - first, 0)].add(1, mode="drop"))
-            entry = first + jnp.arange(size) + jnp.take(shift, row, mode="clip")
-            return visit(carry, row, jnp.minimum(entry, len(self.columns) - 1))
+            passed = jnp.zeros(size, jnp.int32).at[jnp.maximum(ends[:-1] - first, 0)].add(1, mode="drop")
+            row = jnp.cumsum(passed)
+            entry = (_RUN * (first + jnp.arange(size)) + _at(shift, row))[:, None] + jnp.arange(_RUN)
+            return visit(carry, row, jnp.minimum(entry, len(self.columns) - 1), entry < _at(stop, row)[:, None])
 
         return jax.lax.fori_loop(0, -(-ends[-1] // size), chunk, carry)
 
-    def add_to(self, dense: Array, place: Array | None = None) -> Array:
-        """Adds the rows to `dense` [rows, width], column c going to `place[c]`. Columns past the width are dropped."""
+    def add_to(
+        self, dense: Array, place: Array | None = None, to: Array | None = None, scale: Array | None = None
+    ) -> Array:
+        """Adds the rows to `dense` [height, width]. Columns past the width are dropped.
 
-        def visit(dense: Array, row: Array, entry: Array) -> Array:
-            column = self.columns[entry] if place is None else place[self.columns[entry]]
-            return dense.at[row, column].add(self.values[entry], mode="drop")
+        If given, column c goes to `place[c]`, and row r goes to row `to[r]` and is multiplied by `scale[r]`.
+        """
+        width = dense.shape[1]
 
-        return self.fold(visit, dense)
+        def visit(flat: Array, row: Array, entry: Array, real: Array) -> Array:
+            column, values = _at(self.columns, entry), _at(self.values, entry)
+            column = column if place is None else _at(place, column)
+            values = values if scale is None else values * _at(scale, row)[:, None]
+            cell = width * (row if to is None else _at(to, row))[:, None] + column
+            return flat.at[jnp.where(real & (column < width), cell, flat.size)].add(values, mode="drop")
+
+        return self.fold(visit, dense.ravel()).reshape(dense.shape)
 
     def add_product_to(self, other: "Rows", dense: Array, scale: Array, place: Array | None = None) -> Array:
-        """Like `add_to`, for the product with the matrix `other`, each row times its `scale`. Not differentiable."""
+        """Like `add_to`, for the product with the matrix `other`. Not differentiable."""
 
-        def visit(dense: Array, row: Array, entry: Array) -> Array:
-            reached = other.take(jnp.where(row < len(self.start), self.columns[entry], len(other.start)))
-            weight = self.values[entry] * scale[row]
-
-            def add(dense: Array, via: Array, entry: Array) -> Array:
-                column = other.columns[entry] if place is None else place[other.columns[entry]]
-                to = jnp.take(row, via, fill_value=len(dense))
-                return dense.at[to, column].add(weight[via] * other.values[entry], mode="drop")
-
-            return reached.fold(add, dense)
+        def visit(dense: Array, row: Array, entry: Array, real: Array) -> Array:
+            reached = other.take(jnp.where(real, self.columns[entry], len(other.start)).ravel())
+            return reached.add_to(dense, place, row.repeat(_RUN), (self.values[entry] * scale[row, None]).ravel())
 
         return self.fold(visit, dense)
 
@@ -101,9 +111,12 @@ class Rows(NamedTuple):
         """The rows as a dense [rows, width] array. Not differentiable."""
         return self.add_to(jnp.zeros((len(self.start), width)), place)
 
-    def dot(self, table: Array) -> Array:
-        """The product [rows, features] with `table` [columns, features], differentiable with respect to `table`."""
-        return _dot(self, table)
+    def dot(self, table: Array, weigh: Weigh = lambda values: values) -> Array:
+        """The product [rows, features] with `table` [columns, features], differentiable with respect to `table`.
+
+        `weigh` maps the values, as `with_values` would, but only those that the product visits.
+        """
+        return _dot(weigh, self, table)
 
     def sample(self, uniform: Array) -> Array:
         """Columns [rows, draws] picked evenly from each row by `uniform` in [0, 1). Arbitrary for an empty row."""
@@ -133,22 +146,30 @@ class Rows(NamedTuple):
         return jnp.minimum(rank + skipped, width - 1)
 
 
-@jax.custom_vjp
-def _dot(rows: Rows, table: Array) -> Array:
-    def visit(total: Array, row: Array, entry: Array) -> Array:
-        return total.at[row].add(rows.values[entry, None] * table[rows.columns[entry]], mode="drop")
+def _at(array: Array, index: Array) -> Array:
+    """Indexing without the checks for negative and large indices, which double its cost."""
+    return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _dot(weigh: Weigh, rows: Rows, table: Array) -> Array:
+    def visit(total: Array, row: Array, entry: Array, real: Array) -> Array:
+        columns, values = rows.columns[entry], jnp.where(real, weigh(rows.values[entry]), 0)
+        # Spelt out, the sum fuses with the look-ups, so a run is written once instead of once for each entry.
+        return total.at[row].add(sum(values[:, n, None] * table[columns[:, n]] for n in range(_RUN)))
 
     return rows.fold(visit, jnp.zeros((len(rows.start), table.shape[1]), table.dtype))
 
 
-def _dot_backward(saved: tuple[Rows, Array], cotangent: Array) -> tuple[None, Array]:
+def _dot_backward(weigh: Weigh, saved: tuple[Rows, Array], cotangent: Array) -> tuple[None, Array]:
     """A loop of unknown length has no automatic derivative, so the transposed product is spelt out."""
     rows, table = saved
 
-    def visit(total: Array, row: Array, entry: Array) -> Array:
-        return total.at[rows.columns[entry]].add(rows.values[entry, None] * jnp.take(cotangent, row, 0, fill_value=0))
+    def visit(total: Array, row: Array, entry: Array, real: Array) -> Array:
+        columns = jnp.where(real, rows.columns[entry], len(table))
+        return total.at[columns].add(weigh(rows.values[entry])[:, :, None] * cotangent[row, None], mode="drop")
 
     return None, rows.fold(visit, jnp.zeros_like(table))
 
 
-_dot.defvjp(lambda rows, table: (_dot(rows, table), (rows, table)), _dot_backward)
+_dot.defvjp(lambda weigh, rows, table: (_dot(weigh, rows, table), (rows, table)), _dot_backward)

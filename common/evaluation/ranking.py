@@ -85,8 +85,12 @@ def _rank(
             scores = score(weights, query)
         scores = scores if offset is None else scores + offset
         barred = audience.barred.take(rows)
-        scores = barred.fold(lambda s, row, entry: s.at[row, barred.columns[entry]].set(-jnp.inf, mode="drop"), scores)
-        return top_k(scores, n)
+
+        def bar(scores: Array, row: Array, entry: Array, real: Array) -> Array:
+            columns = jnp.where(real, barred.columns[entry], scores.shape[1])
+            return scores.at[row[:, None], columns].set(-jnp.inf, mode="drop")
+
+        return top_k(barred.fold(bar, scores), n)
 
     def fill(number: Array, lists: tuple[Array, Array]) -> tuple[Array, Array]:
         return jax.tree.map(lambda whole, part: whole.at[number].set(part), lists, rank_batch(index[number]))
