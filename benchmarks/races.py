@@ -90,18 +90,24 @@ class Races:
             "A BPR epoch on ml1m", "RecBole BPR", step.seconds * len(dataset.known) / step.batch, theirs["fit"] / 2
         )
 
-    def implicit(self, run: Path | None = None) -> Iterator[Race]:
-        if run is None:
-            run = self.folder / "epinions"
-            gan_recsys.fit(model="mbsgan", preset="epinions", settings={"train.epochs": 2}, workdir=run)
+    def implicit(self) -> Iterator[Race]:
+        run, brief = (
+            self.folder / "epinions",
+            {"train.epochs": 1, "data.validation_fraction": 0, "data.test_fraction": 0},
+        )
+        gan_recsys.fit(model="mbsgan", preset="epinions", settings=brief, workdir=run)
         ours = gan_recsys.load(run)
         shape, raters = ours.run.shape, ours.run.scorer.seen.user[-1] + 1
         factors = mbsgan_settings.sized(ours.run.config.model, shape, shape.interactions).width
         sparse.save_npz(self.folder / "seen.npz", ours.run.scorer.seen.matrix()[:raters])
         theirs = self._peer("implicit", "implicit_lists", matrix="seen.npz", factors=factors)
-        everyone = seconds(partial(ours.recommend, ours.users[:raters], 20))
+        compiling, everyone = (seconds(partial(ours.recommend, ours.users[:count], 20)) for count in (64, raters))
         yield Race(
-            "Top 20 for all Epinions users", "implicit", everyone, theirs["all"], f"{factors} factors; with compiling"
+            "Top 20 for all Epinions users",
+            "implicit",
+            everyone,
+            theirs["all"],
+            f"{factors} factors; {compiling:.1f} s to compile first",
         )
         one = statistics.median(seconds(partial(ours.recommend, user, 20)) for user in ours.users[:200])
         yield Race("Top 20 for one Epinions user", "implicit", one, theirs["one"], "as a DataFrame of ids")

@@ -4,6 +4,7 @@ python -m benchmarks.run --torch=PYTHON --implicit=PYTHON --recbole=PYTHON
 python -m benchmarks.run --only=stages --sizes=138000x27000x20000000
 """
 
+import logging
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,7 @@ def main() -> None:
     )
     args = flags.parse_args()
 
+    logging.disable(logging.INFO)
     flops, bandwidth = steps.peaks()
     print(f"{machine()}; {flops / 1e9:.0f} GFLOP/s, {bandwidth / 1e9:.0f} GB/s\n")
     with tempfile.TemporaryDirectory() as scratch:

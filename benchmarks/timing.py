@@ -57,7 +57,8 @@ def peer(python: str, script: str, folder: Path | None = None, **arguments: Any)
 
 def machine() -> str:
     memory = psutil.virtual_memory().total / 1e9
+    devices = f"{jax.device_count()} x {jax.devices()[0].device_kind}"
     return (
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GB, "
-        f"{jax.device_count()} x {jax.devices()[0].device_kind}; Python {platform.python_version()}, JAX {version('jax')}"
+        f"{devices}; Python {platform.python_version()}, JAX {version('jax')}"
     )

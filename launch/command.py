@@ -4,6 +4,7 @@ Each command imports the library inside its `main`, so that `--help` and a misty
 """
 
 import argparse
+import gc
 import logging
 import signal
 import sys
@@ -91,6 +92,7 @@ def deliver(table: "pd.DataFrame", output: Path | None) -> None:
 
 def run(main: Callable[[], None]) -> None:
     """Runs a command, with the library's log on standard error."""
+    gc.set_threshold(50_000)  # importing and tracing make millions of objects, nearly all of which stay alive
     handler = logging.StreamHandler()
     for package in ("common", "gan_recsys"):
         logger = logging.getLogger(package)
