@@ -24,7 +24,8 @@ from gan_recsys import models
 from gan_recsys.configuration import model_config
 from mbsgan_jax import settings as mbsgan_settings
 
-_QUICK_EPOCHS = 2  # of FMGAN, in the race to MultiVAE's accuracy
+# The race to MultiVAE's accuracy. Neither side validates.
+_BRIEF = ("--config.train.epochs=3", "--config.data.validation_fraction=0")
 
 
 class Race(NamedTuple):
@@ -74,7 +75,7 @@ class Races:
         theirs = self._peer(
             "recbole", "recbole_run", model="MultiVAE", settings={"epochs": 40, "train_batch_size": 500}
         )
-        ran, ndcg = self._train("fmgan.py:ml1m", f"--config.train.epochs={_QUICK_EPOCHS}")
+        ran, ndcg = self._train("fmgan.py:ml1m", *_BRIEF)
         note = f"NDCG@5 {ndcg:.3f} against {theirs['ndcg@5']:.3f}"
         yield Race("ml1m, from launch to MultiVAE's accuracy", "RecBole MultiVAE", ran.seconds, theirs["process"], note)
         yield Race("Load and split ML-1M", "RecBole", loading, theirs["load"])

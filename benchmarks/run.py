@@ -65,7 +65,7 @@ def _has(python: str, package: str) -> bool:
 
 
 def _time(seconds: float) -> str:
-    return f"{seconds:8.1f} s " if seconds >= 1 else f"{1e3 * seconds:8.1f} ms"
+    return f"{seconds:8.2f} s " if seconds >= 1 else f"{1e3 * seconds:8.1f} ms"
 
 
 if __name__ == "__main__":
