@@ -55,9 +55,8 @@ def _floor(model: Model, states: States, tables: Tables, size: int) -> float:
         states, tables, jnp.zeros((1, size), int)
     )
     flops, bandwidth = peaks()
-    return (
-        lowered.cost_analysis()["flops"] / flops + 2 * sum(leaf.nbytes for leaf in jax.tree.leaves(states)) / bandwidth
-    )
+    costs: Any = lowered.cost_analysis()
+    return costs["flops"] / flops + 2 * sum(leaf.nbytes for leaf in jax.tree.leaves(states)) / bandwidth
 
 
 @cache

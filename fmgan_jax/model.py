@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import optax
 from flax.training.train_state import TrainState
 from jax import Array
 
 from common.training.model import Batch, Model, Params, Query, Shape, States, Tables, Update
+from common.training.optimiser import adamw
 from fmgan_jax import inputs, losses
 from fmgan_jax.networks import Discriminator, Generator
-from fmgan_jax.settings import Schedule, Settings, schedule, sized
+from fmgan_jax.settings import Settings, schedule, sized
 
 __all__ = ["Settings", "build"]
 
@@ -59,7 +59,8 @@ class _FMGAN:
         self.generator = Generator(settings, shape.users, shape.items)
         self.scorer = Generator(replace(settings, dtype="float32"), shape.users, shape.items)
         self.discriminator = Discriminator(settings)
-        self.optimiser = _optimiser(schedule(settings, shape))
+        plan = schedule(settings, shape)
+        self.optimiser = adamw(plan.learning_rate, plan.weight_decay)  # with no decay, the paper's Adam
 
     def init(self, key: Array, tables: Tables) -> States:
         generator_key, discriminator_key = jax.random.split(key)
@@ -111,12 +112,3 @@ class _FMGAN:
             keys = jax.vmap(jax.random.key)(query.user)
             condition = jax.vmap(lambda key: jax.random.uniform(key, (self.shape.items,)))(keys)
         return self.scorer.apply(variables, folded, query.user, history, condition, method="from_folded")
-
-
-def _optimiser(plan: Schedule) -> optax.GradientTransformation:
-    """AdamW at a constant rate. With a decay of 0 it is the paper's Adam."""
-
-    def matrices(params: Any) -> Any:
-        return jax.tree.map(lambda param: param.ndim > 1, params)
-
-    return optax.adamw(plan.learning_rate, b2=0.99, weight_decay=plan.weight_decay, mask=matrices)

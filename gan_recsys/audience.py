@@ -33,7 +33,7 @@ def describe(
     if links is not None:
         friends = friends.maximum(_new_friends(run, friendships(links), ids, strict))
     user = np.where(code < 0, run.shape.users, code).astype(np.int32)
-    audience = Audience(user, history_rows(rows), Rows.of(friends), Rows.of(rows.matrix()))
+    audience = Audience(jax.device_put(user), history_rows(rows), Rows.of(friends), Rows.of(rows.matrix()))
     return ids, jax.tree.map(_padded, audience)
 
 

@@ -93,9 +93,9 @@ def fit_dataset(
             "epochs": progress.epoch,
         }
         seconds = round(training.resumed_seconds + time.perf_counter() - start, 2)
-        test = Evaluator(dataset.known, dataset.test).report(scorer, rated=protocol["test_has_ratings"])
+        test = Evaluator(dataset.known, dataset.test).report(scorer, rated=dataset.protocol["test_has_ratings"])
         reports = {"validation": progress.validation, "test": test.figures}
-        metrics = {name: report for name, report in reports.items() if report}
+        metrics: dict[str, Any] = {name: report for name, report in reports.items() if report}
         metrics |= {"protocol": protocol, "fit_seconds": seconds}
         run = Run(
             config, manifest, shape, dataset.users, dataset.items, titles, scorer, progress, metrics, test.by_user

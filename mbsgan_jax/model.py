@@ -13,6 +13,7 @@ from jax import Array
 from common.data.rows import Rows
 from common.errors import InputError
 from common.training.model import Batch, Model, Params, Query, Rater, Shape, States, Tables, Update
+from common.training.optimiser import adamw
 from mbsgan_jax import losses, ratings
 from mbsgan_jax.mapping import Person
 from mbsgan_jax.networks import Discriminator, Generator, ItemGenerator
@@ -197,9 +198,4 @@ def _play(user: Array, logits: Array, task: Task | None, pairs: tuple[Array, Arr
 def _optimiser(settings: Settings, steps_per_epoch: int) -> optax.GradientTransformation:
     if settings.paper:
         return optax.chain(optax.add_decayed_weights(settings.l2), optax.adam(settings.learning_rate))
-
-    def matrices(params: Any) -> Any:
-        return jax.tree.map(lambda param: param.ndim > 1, params)
-
-    weight_decay = settings.decay / (steps_per_epoch * settings.learning_rate)
-    return optax.adamw(settings.learning_rate, b2=0.99, weight_decay=weight_decay, mask=matrices)
+    return adamw(settings.learning_rate, settings.decay / (steps_per_epoch * settings.learning_rate))

@@ -158,9 +158,8 @@ def run(tables: str, settings: dict[str, Any], batch: int, steps: int) -> dict[s
     }
     generators = Generators(loaded, settings)
     judges = [Discriminator(settings["vectors"], settings["width"]) for _ in range(2)]
-    optimisers = {
-        net: torch.optim.AdamW(net.parameters(), settings["learning_rate"], fused=True) for net in (generators, *judges)
-    }
+    networks: list[nn.Module] = [generators, *judges]
+    optimisers = {net: torch.optim.AdamW(net.parameters(), settings["learning_rate"], fused=True) for net in networks}
 
     def descend(network: nn.Module, losses: Tensor) -> float:
         optimisers[network].zero_grad()

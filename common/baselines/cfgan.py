@@ -13,30 +13,17 @@ from common.baselines.networks import adam, dense, layers
 from common.baselines.row_game import Generated
 from common.data.rows import Rows
 from common.settings import setting
-from common.training.model import Batch, Model, Params, Query, Shape, States, Tables, Update
+from common.training.model import Batch, Model, Params, Query, Shape, States, Tables, game
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(row_game.Settings):
     # Sampled zeros are pulled towards 0 ("zr"), are shown to the discriminator ("pm"), or both ("zp").
     scheme: str = setting("zr", choices=("zr", "pm", "zp"))
     # An example is a user's row of the matrix or an item's column. Only "user" can serve new users.
     mode: str = setting("user", choices=("user", "item"))
-    # The widths of the generator's and the discriminator's hidden layer.
-    hidden: int = setting(128, at_least=1)
+    # The width of the discriminator's hidden layer.
     discriminator_hidden: int = setting(32, at_least=1)
-    # The share of a row's zeros in each of the two samples.
-    zero_share: float = setting(0.7, above=0, at_most=1)
-    # The weight α of zero reconstruction. 0 leaves it to the scheme.
-    zr_weight: float = setting(0.0, at_least=0, search=(3e-3, 0.3))
-    # Adam's step sizes.
-    learning_rate: float = setting(4e-3, above=0, search=(1e-3, 1e-2))
-    discriminator_rate: float = setting(1e-3, above=0)
-    # The penalties on the networks' weights. 0 sizes one from the data.
-    l2: float = setting(0.0, at_least=0, search=(2e-5, 3e-3))
-    discriminator_l2: float = setting(0.0, at_least=0)
-    # Only this many of the most popular items are modelled. The others rank last, by popularity.
-    max_items: int = setting(4096, at_least=1)
 
 
 def build(settings: Settings, shape: Shape) -> Model:
@@ -45,9 +32,9 @@ def build(settings: Settings, shape: Shape) -> Model:
     zr_share = 0.0 if settings.scheme == "pm" else settings.zero_share
     pm_share = 0.0 if settings.scheme == "zr" else settings.zero_share
     # Zeros that reach the discriminator blur its signal, which then needs more help and more time.
-    zr_weight, epochs = (0.02, 50) if settings.scheme == "zr" else (0.05, 120)
+    zr_weight, epochs = (row_game.ZR_WEIGHT, 50) if settings.scheme == "zr" else (0.05, 120)
     zr_weight = settings.zr_weight or zr_weight
-    l2, discriminator_l2 = row_game.penalties(shape, settings.l2, settings.discriminator_l2)
+    l2, discriminator_l2 = row_game.penalties(settings, shape)
 
     def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
         return {"examples": Rows.of(positives[:, :head] if by_user else positives[:, :head].T.tocsr())}
@@ -91,10 +78,7 @@ def build(settings: Settings, shape: Shape) -> Model:
         score=score,
         prepare=prepare,
         init=init,
-        updates=(
-            Update("discriminator", ("discriminator",), discriminator_loss),
-            Update("generator", ("generator",), generator_loss),
-        ),
+        updates=game(discriminator_loss, generator_loss),
         generate=generate,
         generators=("generator",),
         examples=lambda tables: count,

@@ -12,7 +12,7 @@ from common.baselines.catalogue import draw_pool
 from common.baselines.factors import Factors
 from common.baselines.networks import adam, dense, layers
 from common.settings import setting
-from common.training.model import Batch, Model, Params, Shape, States, Tables, Update
+from common.training.model import Batch, Model, Params, Shape, States, Tables, game
 
 # By domain: the pool's columns [pool], then the logits and the positives [batch, pool].
 Generated = dict[str, tuple[Array, Array, Array]]
@@ -80,17 +80,14 @@ def build(settings: Settings, shape: Shape) -> Model:
         for domain, (columns, logits, real) in generated.items():
             rewards = jax.nn.softplus(factors.of_shared_items(params["discriminator"][domain], batch.index, columns))
             likelihood = policy_game.likelihood_loss(logits, real)
-            game = policy_game.policy_loss(rewards, logits, real) + settings.likelihood_weight * likelihood
-            loss += jnp.where(batch.epoch < settings.warm_up, likelihood, game)
+            played = policy_game.policy_loss(rewards, logits, real) + settings.likelihood_weight * likelihood
+            loss += jnp.where(batch.epoch < settings.warm_up, likelihood, played)
         return loss
 
     return Model(
         score=factors.score,
         init=init,
-        updates=(
-            Update("discriminator", ("discriminator",), discriminator_loss),
-            Update("generator", ("generator",), generator_loss),
-        ),
+        updates=game(discriminator_loss, generator_loss),
         generate=generate,
         generators=("generator",),
         freeze=lambda params, tables: _chooser(params["generator"], "history", slice(None)),

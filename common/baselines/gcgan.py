@@ -3,7 +3,6 @@
 The original generates ratings from a user's attributes. There are none here, so the history takes their place.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -13,9 +12,11 @@ from jax import Array
 from common.baselines import factors, row_game
 from common.baselines.catalogue import with_tail
 from common.baselines.networks import adam, dense, layers
+from common.baselines.row_game import Settings
 from common.data.rows import Rows
-from common.settings import setting
-from common.training.model import Batch, Model, Params, Query, Shape, States, Tables, Update
+from common.training.model import Batch, Model, Params, Query, Shape, States, Tables, game
+
+__all__ = ["Settings", "build"]
 
 _NOISE = 2  # a stream of the examples' keys
 _NOISE_SIZE = 16
@@ -23,27 +24,9 @@ _GRAPH_USERS = 64  # drawn at each step to make up the discriminator's graph
 _FEATURES = 16  # of a node in it
 
 
-@dataclass(frozen=True)
-class Settings:
-    # The width of the generator's hidden layer.
-    hidden: int = setting(128, at_least=1)
-    # The share of a row's zeros that is pulled towards 0.
-    zero_share: float = setting(0.7, above=0, at_most=1)
-    # The weight of that pull.
-    zr_weight: float = setting(0.02, at_least=0, search=(3e-3, 0.3))
-    # Adam's step sizes.
-    learning_rate: float = setting(4e-3, above=0, search=(1e-3, 1e-2))
-    discriminator_rate: float = setting(1e-3, above=0)
-    # The penalties on the networks' weights. 0 sizes one from the data.
-    l2: float = setting(0.0, at_least=0, search=(2e-5, 3e-3))
-    discriminator_l2: float = setting(0.0, at_least=0)
-    # Only this many of the most popular items are modelled. The others rank last, by popularity.
-    max_items: int = setting(4096, at_least=1)
-
-
 def build(settings: Settings, shape: Shape) -> Model:
     head = min(shape.items, settings.max_items)
-    l2, discriminator_l2 = row_game.penalties(shape, settings.l2, settings.discriminator_l2)
+    l2, discriminator_l2 = row_game.penalties(settings, shape)
 
     def init(key: Array, tables: Tables) -> States:
         first, second, third = jax.random.split(key, 3)
@@ -71,7 +54,7 @@ def build(settings: Settings, shape: Shape) -> Model:
     def generator_loss(params: Params, generated: Any, tables: Tables, batch: Batch) -> Array:
         rows, graph = generated
         (on_fake,) = _judge(params["discriminator"], graph, rows.real, rows.fake)
-        loss = row_game.generator_loss(on_fake, rows, settings.zr_weight)
+        loss = row_game.generator_loss(on_fake, rows, settings.zr_weight or row_game.ZR_WEIGHT)
         return loss + l2 * row_game.penalty(params["generator"])
 
     def score(generator: Params, query: Query) -> Array:
@@ -80,10 +63,7 @@ def build(settings: Settings, shape: Shape) -> Model:
     return Model(
         score=score,
         init=init,
-        updates=(
-            Update("discriminator", ("discriminator",), discriminator_loss),
-            Update("generator", ("generator",), generator_loss),
-        ),
+        updates=game(discriminator_loss, generator_loss),
         generate=generate,
         generators=("generator",),
         freeze=lambda params, tables: params["generator"],

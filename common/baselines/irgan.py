@@ -10,7 +10,7 @@ from common.baselines import factors, policy_game
 from common.baselines.catalogue import draw_pool
 from common.baselines.networks import adam
 from common.settings import setting
-from common.training.model import Batch, Model, Params, Shape, States, Tables, Update
+from common.training.model import Batch, Model, Params, Shape, States, Tables, game
 
 Generated = tuple[Array, Array, Array]  # the pool's items [pool], then the logits and the positives [batch, pool]
 
@@ -54,16 +54,13 @@ def build(settings: Settings, shape: Shape) -> Model:
         items, logits, real = generated
         rewards = 2 * jax.nn.sigmoid(factors.of_shared_items(params["discriminator"], batch.index, items)) - 1
         likelihood = policy_game.likelihood_loss(logits, real)
-        game = policy_game.policy_loss(rewards, logits, real) + settings.likelihood_weight * likelihood
-        return jnp.where(batch.epoch < settings.warm_up, likelihood, game)
+        played = policy_game.policy_loss(rewards, logits, real) + settings.likelihood_weight * likelihood
+        return jnp.where(batch.epoch < settings.warm_up, likelihood, played)
 
     return Model(
         score=factors.score,
         init=init,
-        updates=(
-            Update("discriminator", ("discriminator",), discriminator_loss),
-            Update("generator", ("generator",), generator_loss),
-        ),
+        updates=game(discriminator_loss, generator_loss),
         generate=generate,
         generators=("generator",),
         freeze=lambda params, tables: params["generator"],

@@ -1,13 +1,14 @@
-"""Dense layers as plain arrays, and the optimiser that every baseline trains with."""
+"""Dense layers as plain arrays, and the TrainState that every baseline trains."""
 
 from itertools import pairwise
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import optax
 from flax.training.train_state import TrainState
 from jax import Array
+
+from common.training.optimiser import adamw
 
 Layer = dict[str, Array]  # "weights" [inputs, outputs] and "bias" [outputs]
 
@@ -34,10 +35,7 @@ def unit(vectors: Array) -> Array:
 
 
 def adam(params: Any, learning_rate: float, decay: float = 0.0) -> TrainState:
-    """AdamW at a constant rate. The decay spares biases."""
-    matrices = jax.tree.map(lambda param: param.ndim > 1, params)
-    optimiser = optax.adamw(learning_rate, b2=0.99, weight_decay=decay, mask=matrices)
-    return TrainState.create(apply_fn=None, params=params, tx=optimiser)
+    return TrainState.create(apply_fn=None, params=params, tx=adamw(learning_rate, decay))
 
 
 def gumbel_softmax(logits: Array, prior: Array, uniform: Array, temperature: float) -> Array:

@@ -17,6 +17,7 @@ from common.data.rows import Rows
 Params = dict[str, Any]  # each network's parameters, by the network's name
 States = dict[str, TrainState]
 Tables = dict[str, Any]  # arrays and Rows that are computed from the data and have no gradient
+Loss = Callable[[Params, Any, Tables, "Batch"], Array]  # (params, generated, tables, batch) -> loss [batch]
 
 
 class Shape(NamedTuple):
@@ -55,8 +56,15 @@ class Update(NamedTuple):
 
     name: str
     networks: tuple[str, ...]
-    loss: Callable[[Params, Any, Tables, Batch], Array]  # (params, generated, tables, batch) -> loss [batch]
+    loss: Loss
     active: Callable[[Array], Array] | None = None  # whether it runs in an epoch; by default, always
+
+
+def game(discriminator_loss: Loss, generator_loss: Loss) -> tuple[Update, Update]:
+    """The step of a GAN whose networks are named "discriminator" and "generator"."""
+    return Update("discriminator", ("discriminator",), discriminator_loss), Update(
+        "generator", ("generator",), generator_loss
+    )
 
 
 class Rater(NamedTuple):

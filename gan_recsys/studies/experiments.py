@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from fmgan_jax.inspection import filter_values
 
 from common.data.dataset import Dataset
 from common.evaluation.calibration import calibrated_errors
 from common.evaluation.evaluator import Evaluator
+from fmgan_jax.inspection import filter_values
 from gan_recsys.recommender import Recommender
 from gan_recsys.studies import plots
 from gan_recsys.studies.comparing import Measure, Outcome
@@ -33,7 +33,8 @@ def _rating_errors(recommender: Recommender, dataset: Dataset) -> dict[str, floa
 
 
 def _trade_off(recommender: Recommender, dataset: Dataset) -> dict[str, float]:
-    evaluator, figures = Evaluator(dataset.known, dataset.test), {}
+    evaluator = Evaluator(dataset.known, dataset.test)
+    figures: dict[str, float] = {}
     for penalty in _PENALTIES:
         report = evaluator.report(recommender.run.scorer, [20], penalty).figures
         figures |= {f"{name}, penalty {penalty}": report[name] for name in ("ndcg@20", "coverage@20")}

@@ -2,15 +2,17 @@
 
 import io
 from collections.abc import Mapping
+from typing import Any
 
 import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
-_STYLES = matplotlib.cycler(linestyle=["-", "--", ":"]) * matplotlib.cycler(color=matplotlib.color_sequences["tab10"])
-_LEGEND = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
+_STYLES = cycler(linestyle=["-", "--", ":"]) * cycler(color=matplotlib.color_sequences["tab10"])
+_LEGEND: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
 
 
 def bars(mean: pd.Series, spread: pd.Series, title: str) -> bytes:
