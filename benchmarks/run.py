@@ -16,6 +16,7 @@ from benchmarks.timing import machine
 from launch import command
 
 _PEERS = ("torch", "implicit", "recbole")
+_MODELS = ("fmgan", "mbsgan")
 _PARTS = ("torch_fmgan", "torch_mbsgan", "torch_command", "recbole", "implicit", "stages")
 
 
@@ -48,11 +49,10 @@ def main() -> None:
 
 def _print_stages(sizes: list[str], folder: Path) -> None:
     sections = {"Start-up": stages.start_up()}
+    sections |= {f"{model}, one long history": stages.long_history(model) for model in _MODELS}
     for size in sizes:
         users, items, ratings = map(int, size.split("x"))
-        sections |= {
-            f"{model}, {size}": stages.stages(model, users, items, ratings, folder) for model in ("fmgan", "mbsgan")
-        }
+        sections |= {f"{model}, {size}": stages.stages(model, users, items, ratings, folder) for model in _MODELS}
     for title, rows in sections.items():
         print(f"\n{title}")
         for work, seconds, gigabytes in rows:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 import gan_recsys
+from benchmarks.steps import time_step
 from benchmarks.timing import Process, command, process, seconds
 from common.data import synthetic
 from common.data.loading import load_dataset
@@ -56,6 +57,16 @@ def stages(model: str, users: int, items: int, ratings: int, folder: Path) -> It
     lists = pd.read_csv(folder / "recs.csv", dtype={"user": str, "item": str, "score": "float32"})
     for ending in ("csv", "parquet"):
         yield f"write all lists as {ending}", seconds(partial(write_table, lists, folder / f"lists.{ending}")), None
+
+
+def long_history(model: str) -> Iterator[Row]:
+    """A step's time with and without one user who has 20,000 items."""
+    config, ratings = model_config(model, "custom"), synthetic.ratings(2048, 27_000, 400_000).astype(int)
+    items = ratings["item"].unique()[:20_000]
+    collector = pd.DataFrame({"user": ratings["user"].iloc[0], "item": items, "rating": 5})
+    for name, rows in (("without", ratings), ("with", pd.concat([ratings, collector]))):
+        dataset = load_dataset(config.data, social=True, ratings=rows[list(collector)], trust=synthetic.trust(2048))
+        yield f"step {name} a user of {len(items):,} items", time_step(config, dataset, 2048).seconds, None
 
 
 def _row(work: str, ran: Process) -> Row:

@@ -39,7 +39,7 @@ def manifest_of(config: Config, dataset: Dataset, epochs: int) -> dict[str, Any]
 def default_folder(manifest: dict[str, Any], parent: Path) -> Path:
     """A folder that the same command finds again and that other settings or data do not share."""
     settings = manifest["settings"]
-    identity = json.dumps([_binding(settings), manifest["data"]], sort_keys=True)
+    identity = json.dumps([_binding(settings), manifest["epochs"], manifest["data"]], sort_keys=True)
     return (
         parent / f"{settings['model.name']}-{settings['data.name']}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
     )
@@ -82,6 +82,8 @@ def _check(folder: Path, manifest: dict[str, Any]) -> None:
             raise InputError(f"{folder} holds files that are not a run. Choose a new or empty folder.")
         return
     held = read_manifest(folder)
+    if {path.name for path in folder.iterdir()} <= {MANIFEST, _LOCK}:
+        return  # that run was refused before it began, so there is nothing to lose
     theirs, ours = _binding(held["settings"]), _binding(manifest["settings"])
     if theirs.get("purpose") != ours.get("purpose"):
         raise InputError(f"{folder} was made by another command. Choose another folder.")

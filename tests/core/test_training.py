@@ -170,7 +170,8 @@ def test_a_loss_that_is_not_finite_names_its_step_and_keeps_the_checkpoint(tmp_p
         gan_recsys.load(tmp_path)
 
 
-def test_a_model_too_large_for_memory_is_refused():
+def test_a_model_too_large_for_memory_is_refused_and_its_folder_stays_free(tmp_path):
     ratings = pd.DataFrame({"user": np.arange(100_000) % 50, "item": np.arange(100_000), "rating": 5})
     with pytest.raises(InputError, match="GB.*model.hidden"):
-        gan_recsys.fit(ratings, "fmgan_paper", preset="ml1m", settings={"model.hidden": 120_000})
+        gan_recsys.fit(ratings, "fmgan_paper", preset="ml1m", settings={"model.hidden": 120_000}, workdir=tmp_path)
+    assert gan_recsys.fit(planted.ratings(), "itempop", workdir=tmp_path).folder == tmp_path
