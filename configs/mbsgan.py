@@ -6,6 +6,7 @@ python -m launch.main --config=configs/mbsgan.py:filmtrust
 from ml_collections import ConfigDict
 
 from common.config import preset_config
+from common.data.settings import NAMES
 from mbsgan_jax.model import Settings
 
 # Table 2 of the paper: k, the L2 weight, the batch size, the learning rate and the epochs (for Epinions, Ciao's).
@@ -15,7 +16,7 @@ _TABLE_2 = {
     "ciao_paper": (20, 2e-5, 1024, 5e-4, 40),
     "epinions_paper": (20, 2e-5, 1024, 5e-4, 40),
 }
-PRESETS = ("demo", "custom", "filmtrust", "douban", "ciao", "epinions", *_TABLE_2)
+PRESETS = (*NAMES, *_TABLE_2)
 
 
 def get_config(preset: str) -> ConfigDict:
