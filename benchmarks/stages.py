@@ -22,8 +22,8 @@ Row = tuple[str, float, float | None]  # the work, its seconds and, for a whole 
 
 
 def start_up() -> Iterator[Row]:
-    yield _row("--help", command("main", "--help"))
-    yield _row("import gan_recsys", process(sys.executable, "-c", "import gan_recsys"))
+    yield "--help", command("main", "--help").seconds, None
+    yield "import gan_recsys", process(sys.executable, "-c", "import gan_recsys").seconds, None
 
 
 def stages(model: str, users: int, items: int, ratings: int, folder: Path) -> Iterator[Row]:

@@ -20,7 +20,7 @@ ROOT = Path(__file__).parent.parent
 
 class Process(NamedTuple):
     seconds: float
-    gigabytes: float  # the peak of resident memory
+    gigabytes: float  # the peak of resident memory; on Linux, never less than what this process holds
     output: str
 
 
