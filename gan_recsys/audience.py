@@ -34,7 +34,7 @@ def describe(
         friends = friends.maximum(_new_friends(run, friendships(links), ids, strict))
     user = np.where(code < 0, run.shape.users, code).astype(np.int32)
     audience = Audience(jax.device_put(user), history_rows(rows), Rows.of(friends), Rows.of(rows.matrix()))
-    return ids, jax.tree.map(_padded, audience)
+    return ids, audience.subset(np.arange(len(ids)))
 
 
 def is_informative(audience: Audience, known_users: int) -> np.ndarray:
@@ -78,11 +78,3 @@ def _stored_friends(run: Run, code: np.ndarray) -> sparse.csr_array:
     known = np.flatnonzero(code >= 0)
     pick = sparse.csr_array((np.ones(len(known), np.float32), (known, code[known])), (len(code), run.shape.users))
     return pick @ run.scorer.trust
-
-
-def _padded(array: np.ndarray | jax.Array) -> np.ndarray:
-    """Lengths grow by factors of 16, so that requests of like size share one compiled program."""
-    size = 4096
-    while size < len(array):
-        size *= 16
-    return np.pad(np.asarray(array), (0, size - len(array)))

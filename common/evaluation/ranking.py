@@ -14,6 +14,7 @@ from common.errors import DivergedError
 from common.training.model import Query
 
 _BLOCK = 64  # columns that share a maximum in `top_k`
+_FEW = 16  # users, who make a small request
 _WIDE = 50_000  # columns, above which a smaller batch of scores stays in the processor's cache
 _USERS_IN_A_CALL = 8192  # to the device, which reuses one score buffer for all their batches
 _PLACES_IN_A_CALL = 2**22  # very long lists mean fewer users
@@ -28,6 +29,28 @@ class Audience(NamedTuple):
     history: Rows
     friends: Rows
     barred: Rows  # columns never to return
+
+    def subset(self, rows: np.ndarray) -> "Audience":
+        """Copies of some rows, on the host, padded so that requests of like size share one compiled program."""
+
+        def copy(whole: Rows) -> Rows:
+            start, length, columns, values = map(np.asarray, whole)
+            length = np.where(rows < len(length), length.take(rows, mode="clip"), 0)
+            begin = np.cumsum(length, dtype=np.int32) - length
+            entries = np.arange(length.sum()) + np.repeat(start.take(rows, mode="clip") - begin, length)
+            return Rows(_padded(begin), _padded(length), _padded(columns[entries]), _padded(values[entries]))
+
+        user = _padded(np.asarray(self.user).take(rows, mode="clip"))
+        return Audience(user, copy(self.history), copy(self.friends), copy(self.barred))
+
+
+def _padded(array: np.ndarray) -> Any:
+    size = 4096
+    while size < len(array):
+        size *= 16
+    padded = np.zeros(size, array.dtype)
+    padded[: len(array)] = array
+    return padded
 
 
 class Lists(NamedTuple):
@@ -50,6 +73,8 @@ def rank(
 
     `offset` [columns] is added to every user's scores, and -inf in it rules a column out.
     """
+    if len(rows) <= _FEW:  # a model may pass over every stored entry, which is too much work for so few users
+        audience, rows = audience.subset(rows), np.arange(len(rows))
     n, shape = min(n, width), _call_shape(len(rows), width, min(n, width))
     size = shape[0] * shape[1]
     results = []
@@ -68,8 +93,8 @@ def rank(
 
 def _call_shape(users: int, width: int, n: int) -> tuple[int, int]:
     """(batches, users in a batch). Three shapes serve any number of users, so requests seldom compile anew."""
-    if users <= 16:
-        return 1, 1 if users == 1 else 16
+    if users <= _FEW:
+        return 1, 1 if users == 1 else _FEW
     batch = 64 if width > _WIDE else 256
     return max(min(_USERS_IN_A_CALL, _PLACES_IN_A_CALL // n) // batch, 1), batch
 
