@@ -22,7 +22,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     flags.add_argument("--friends", type=Path, help="whom the new users trust, for MBSGAN")
     flags.add_argument("--allow", type=Path, help="a file of the only item ids that may be listed")
     flags.add_argument("--deny", type=Path, help="a file of item ids never to list")
-    flags.add_argument("--popularity_penalty", type=float, default=0.0, help="favours the long tail; try 0.1 to 1")
+    flags.add_argument(
+        "--popularity_penalty", type=float, default=0.0, help="favours the long tail; try 0.1 to 0.5, or 0.01 for EASE"
+    )
     flags.add_argument(
         "--unknown",
         choices=("error", "popular"),

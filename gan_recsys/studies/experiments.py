@@ -138,13 +138,14 @@ PAPERS = {
             "Table 4: Epinions", ["epinions"], ["mbsgan", "mbsgan_paper", *_RIVALS], measure=_rating_errors
         ),
         "ablations": Experiment(
-            "Without the mappings, the social game, popularity sampling or the adversarial terms, and convergence",
+            "MBSGAN without each of its parts, and convergence",
             _SOCIAL_SETS,
             [
                 "mbsgan",
                 *_varied("mbsgan", "mapping", False),
                 *_varied("mbsgan", "social_game", False),
                 *_varied("mbsgan", "sampling", "uniform"),
+                *_varied("mbsgan", "item_paths", False),
                 *_varied("mbsgan", "adversarial_weight", 0),
             ],
         ),
