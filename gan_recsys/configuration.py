@@ -22,10 +22,10 @@ def load_config(spec: str, overrides: Mapping[str, Any] | None = None) -> Config
     A relative path that is missing from the current folder is looked for among the installed packages.
     """
     overrides = flatten(overrides or {})
-    name, extension, preset = spec.partition(".py")
+    name, extension, preset = spec.rpartition(".py")
     path = next((path for path in (Path(name + extension), _INSTALLED / (name + extension)) if path.is_file()), None)
     if path is None or not extension:
-        raise unknown("config file", name + extension, (f"configs/{path.name}" for path in _own_files()))
+        raise unknown("config file", name + extension or spec, (f"configs/{path.name}" for path in _own_files()))
     get_config = runpy.run_path(str(path)).get("get_config")
     if get_config is None:
         raise InputError(f"{path} defines no get_config function.")

@@ -42,6 +42,12 @@ def test_a_config_is_found_from_any_folder(tmp_path, monkeypatch):
     assert load_config("configs/fmgan.py:ml1m_paper").data.min_rating == 3
 
 
+def test_a_folder_on_the_way_may_have_py_in_its_name(tmp_path):
+    (folder := tmp_path / ".pyenv").mkdir()
+    (folder / "fmgan.py").write_bytes((ROOT / "configs" / "fmgan.py").read_bytes())
+    assert load_config(f"{folder / 'fmgan.py'}:demo") == load_config("configs/fmgan.py:demo")
+
+
 @pytest.mark.parametrize("model", list(models.MODELS))
 def test_every_preset_loads_and_survives_json(model):
     for preset in NAMES:
