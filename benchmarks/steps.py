@@ -12,7 +12,7 @@ from common.config import Config
 from common.data.dataset import Dataset
 from common.training import step
 from common.training.devices import EpochRunner
-from common.training.model import Batch, Model, States, Tables
+from common.model.records import Batch, Model, States, Tables
 from common.training.tables import make_tables, shape_of
 from gan_recsys import models
 

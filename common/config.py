@@ -1,7 +1,7 @@
 """A run's settings: as the ConfigDict that config files edit, and as the checked record that the code reads."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from math import inf
 from typing import Any
 
@@ -9,7 +9,7 @@ from ml_collections import ConfigDict
 
 from common.data.settings import DataSettings
 from common.errors import unknown
-from common.settings import setting
+from common.settings import AUTO, setting
 from common.training.settings import TrainSettings
 
 
@@ -17,6 +17,8 @@ from common.training.settings import TrainSettings
 class RunSettings:
     # Seeds the weights, the batches and every draw in training. `data.split_seed` seeds the split.
     seed: int = setting(0, at_least=0, below=2**31)
+    # In a tuned config, a digest of the rows that it was tuned on. It keeps those rows out of any test figure.
+    tuned_on: str = setting("")
 
 
 @dataclass(frozen=True)
@@ -26,30 +28,31 @@ class Config:
     train: TrainSettings
     model_name: str
     model: Any  # the `Settings` of that model
-
-    def as_dict(self) -> dict[str, Any]:
-        model = {"name": self.model_name, **asdict(self.model)}
-        return {"seed": self.seed, "data": asdict(self.data), "train": asdict(self.train), "model": model}
+    module: Any = field(compare=False, repr=False)  # the module that defines it
+    tuned_on: str = ""
 
     def as_json(self) -> dict[str, Any]:
-        """The settings under dotted names, with infinity spelt as on the command line."""
-        return {key: str(value) if value in (inf, -inf) else value for key, value in flatten(self.as_dict()).items()}
+        """The settings under dotted names, with auto and infinity spelt as on the command line."""
+        nested = {"seed": self.seed, "tuned_on": self.tuned_on, "data": asdict(self.data), "train": asdict(self.train)}
+        values = flatten(nested | {"model": {"name": self.model_name, **asdict(self.model)}})
+        spellings = {None: AUTO, inf: "inf", -inf: "-inf"}
+        return {key: spellings.get(value, value) for key, value in values.items()}
 
 
-def preset_config(preset: str, presets: Sequence[str], model_name: str, model_settings: Any) -> ConfigDict:
+def preset_config(preset: str, presets: Sequence[str], model_name: str, model_settings: Any = None) -> ConfigDict:
     """Every setting at its default, for a config file to edit.
 
     Args:
         preset: A data set's name, possibly followed by "_paper".
         presets: The names that the config file offers.
         model_name: The model's name in the table of models.
-        model_settings: An instance of that model's `Settings`.
+        model_settings: An instance of that model's `Settings`. Settings that a config leaves out take their defaults.
     """
     if preset not in presets:
         raise unknown("preset", preset, presets)
-    name = preset.removesuffix("_paper")
-    data = DataSettings(name=name, test_fraction=0.0 if name == "custom" else 0.2)
-    return ConfigDict(Config(0, data, TrainSettings(), model_name, model_settings).as_dict())
+    data = DataSettings(name=preset.removesuffix("_paper"))
+    model = {"name": model_name, **(asdict(model_settings) if model_settings else {})}
+    return ConfigDict({**asdict(RunSettings()), "data": asdict(data), "train": asdict(TrainSettings()), "model": model})
 
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -8,6 +8,14 @@ class InputError(ValueError):
     """A file, setting or folder cannot be used as given. The message names the cause."""
 
 
+class TooLargeError(InputError):
+    """The work would not fit in memory."""
+
+
+class DamagedError(InputError):
+    """A stored file is missing, or is not what was written."""
+
+
 class DivergedError(ArithmeticError):
     """Training produced a loss or a score that is not finite."""
 

@@ -10,13 +10,19 @@ from common.errors import InputError, unknown
 
 T = TypeVar("T")
 
+AUTO = "auto"  # how None is spelt on the command line and in JSON
 _BOUNDS = {"at_least": operator.ge, "above": operator.gt, "at_most": operator.le, "below": operator.lt}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
 def setting(
-    default: T, *, choices: Sequence[T] = (), search: tuple[float, float] | list[T] | None = None, **bounds: float
+    default: T,
+    *,
+    choices: Sequence[T] = (),
+    search: tuple[float, float] | list[T] | None = None,
+    memory: bool = False,
+    **bounds: float,
 ) -> T:
     """A dataclass field whose values have the type of `default`.
 
@@ -24,9 +30,23 @@ def setting(
         default: The value used unless a preset or the user gives another.
         choices: The only valid values.
         search: What tuning tries: a list of values or a (low, high) range, on a log scale if low is above 0.
+        memory: Whether to name this setting when the model would not fit in memory.
         **bounds: Any of `at_least`, `above`, `at_most` and `below`.
     """
-    return dataclasses.field(default=default, metadata={"choices": choices, "search": search, "bounds": bounds})
+    about = {"kind": type(default), "choices": choices, "search": search, "memory": memory, "bounds": bounds}
+    return dataclasses.field(default=default, metadata=about)
+
+
+def auto(kind: type[T], **options: Any) -> T:
+    """A `setting` that is None until a rule fills it in from the data."""
+    declared: Any = setting(kind(), **options)
+    return dataclasses.field(default=None, metadata=declared.metadata)  # type: ignore[return-value]
+
+
+def filled(settings: Any, **values: Any) -> Any:
+    """The settings with each of `values` in place of a None. What the user gave stays."""
+    missing = {name: value for name, value in values.items() if getattr(settings, name) is None}
+    return dataclasses.replace(settings, **missing)
 
 
 def parse(section: type[T], values: Mapping[str, Any], prefix: str = "") -> T:
@@ -39,17 +59,23 @@ def parse(section: type[T], values: Mapping[str, Any], prefix: str = "") -> T:
 
 
 def _checked(name: str, given: Any, field: dataclasses.Field[Any]) -> Any:
-    kind: Any = type(field.default)
+    kind: Any = field.metadata.get("kind", type(field.default))
+    is_auto = field.default is None
+    if is_auto and given in (None, AUTO):
+        return None
     try:
         value = _TRUTH[str(given).lower()] if kind is bool else kind(str(given))
     except (KeyError, ValueError):
-        raise InputError(f"{name} must be {_KINDS[kind]}, not {given!r}.") from None
+        wanted = f"{_KINDS[kind]}, or {AUTO}" if is_auto else _KINDS[kind]
+        raise InputError(f"{name} must be {wanted}, not {given!r}.") from None
     if kind is float and not math.isfinite(value) and value != field.default:
         raise InputError(f"{name} must be a finite number, not {given!r}.")
     choices, bounds = field.metadata.get("choices"), field.metadata.get("bounds", {})
     if choices and value not in choices:
         raise unknown(name, str(value), map(str, choices))
-    if not all(_BOUNDS[bound](value, limit) for bound, limit in bounds.items()):
-        valid = " and ".join(f"{bound.replace('_', ' ')} {limit}" for bound, limit in bounds.items())
-        raise InputError(f"{name} must be {valid}, not {value}.")
-    return value
+    if all(_BOUNDS[bound](value, limit) for bound, limit in bounds.items()):
+        return value
+    if is_auto and value == 0:  # where 0 cannot be a real value, it is another spelling of auto
+        return None
+    valid = " and ".join(f"{bound.replace('_', ' ')} {limit}" for bound, limit in bounds.items())
+    raise InputError(f"{name} must be {valid}, not {value}.")

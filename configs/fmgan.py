@@ -3,10 +3,13 @@
 python -m launch.main --config=configs/fmgan.py:ml1m
 """
 
+from dataclasses import replace
+
 from ml_collections import ConfigDict
 
 from common.config import preset_config
 from common.data.settings import NAMES
+from fmgan_jax import paper
 from fmgan_jax.model import Settings
 
 # Table 2 of the paper: the hidden width, the learning rate and the batch size.
@@ -53,18 +56,5 @@ def get_config(preset: str) -> ConfigDict:
 
 def paper_settings(hidden: int, learning_rate: float) -> Settings:
     """The paper's equations, with none of the default's additions."""
-    return Settings(
-        objective="paper",
-        user_embedding="id",
-        filter_span="joint",
-        filter_start="random",
-        hidden=hidden,
-        discriminator_hidden=hidden,
-        adversarial_weight=1.0,
-        reconstruction_weight=0.3,
-        rating_weight=0.0,
-        learning_rate=learning_rate,
-        decay=0.0,
-        dropout=0.0,
-        averaging=0.0,
-    )
+    settings = Settings(hidden=hidden, discriminator_hidden=hidden, learning_rate=learning_rate, **paper.SETTINGS)
+    return replace(settings, adversarial_weight=1.0, reconstruction_weight=0.3, averaging=0.0)

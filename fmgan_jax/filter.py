@@ -28,14 +28,18 @@ class FourierFilter(nn.Module):
         self.kernel = self.param("kernel", start, (self.length // 2 + 1, 2))
 
     def __call__(self, signal: Array) -> Array:
-        return self._convolve(signal, self._response())
+        return self._convolve(signal, self.response())
 
     def transposed(self, weights: Array) -> Array:
         """The weights that give on a raw signal what `weights` give on the filtered one."""
-        return self._convolve(weights, self._response().conj())
+        return self._convolve(weights, self.response().conj())
 
-    def _response(self) -> Array:
-        kernel = jax.lax.complex(self.kernel[:, 0], self.kernel[:, 1])
+    def response(self) -> Array:
+        """K, as complex64 [frequencies]."""
+        # The spectrum of a real signal is real at frequency 0 and at the Nyquist frequency. A CPU's inverse transform
+        # ignores imaginary parts there, but cuFFT's result would be undefined.
+        is_complex = 2 * jnp.arange(len(self.kernel)) % self.length != 0
+        kernel = jax.lax.complex(self.kernel[:, 0], self.kernel[:, 1] * is_complex)
         return kernel if self.random_start else 1 + _OFFSET_SCALE * kernel
 
     def _convolve(self, signal: Array, response: Array) -> Array:

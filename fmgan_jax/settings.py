@@ -1,15 +1,19 @@
-"""FMGAN's settings, and the rule that sizes those left at 0."""
+"""FMGAN's settings, and the rule that sizes those left at auto."""
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
-from common.settings import setting
-from common.training.model import Shape
+from common.data.dataset import Shape, TrainingData
+from common.model.records import Schedule
+from common.settings import auto, filled, setting
 
-_PAIRS_IN_A_RUN = 1_800_000_000  # users x items x epochs
-_STEPS_IN_A_RUN = 3000
-_MOST_ITEMS_AT_FULL_WIDTH = 50_000
+_PAIRS_IN_A_RUN = 1_800_000_000  # users x items x epochs: about a minute on two cores
+_STEPS_IN_A_RUN = 3000  # after which validation figures level off
+_FEWEST_EPOCHS_FOR_COST, _FEWEST_EPOCHS, _MOST_EPOCHS = 50, 10, 120
+_STEPS_IN_AN_EPOCH = 8  # at least: the average of the weights moves only once an epoch
+_SMALLEST_BATCH, _LARGEST_BATCH = 8, 256
+_WIDTH, _MOST_ITEMS_AT_FULL_WIDTH = 256, 50_000  # twice the width gains under 1%; memory goes by width x items
+_RATE_FOR_ONE_STEP, _HIGHEST_RATE = 0.04, 0.01
 
 
 @dataclass(frozen=True)
@@ -27,11 +31,11 @@ class Settings:
     filter_span: str = setting("halves", choices=("halves", "joint"))
     filter_start: str = setting("identity", choices=("identity", "random"))
 
-    # The generator's number of dense layers, and their width; 0 sizes it from the data.
+    # The generator's number of dense layers, and their width.
     depth: int = setting(2, at_least=2)
-    hidden: int = setting(0, at_least=0, search=[128, 256, 512])
+    hidden: int = auto(int, at_least=1, search=[128, 256, 512], memory=True)
     # The discriminator's width; 0 makes it as wide as the generator.
-    discriminator_hidden: int = setting(16, at_least=0)
+    discriminator_hidden: int = setting(16, at_least=0, memory=True)
 
     # The weights of the generator's two losses. An adversarial weight of 0 leaves the discriminator out.
     adversarial_weight: float = setting(1.0, at_least=0)
@@ -40,8 +44,7 @@ class Settings:
     hidden_share: float = setting(0.4, above=0, below=1, search=(0.15, 0.6))
     rating_weight: float = setting(0.2, at_least=0)
 
-    # 0 sizes it from the data.
-    learning_rate: float = setting(0.0, at_least=0, search=(3e-3, 3e-2))
+    learning_rate: float = auto(float, above=0, search=(3e-3, 3e-2))
     # Weight decay: how much the weights shrink in an epoch at the model's own learning rate and batch size.
     decay: float = setting(0.1, at_least=0, search=(0.03, 0.3))
     dropout: float = setting(0.35, at_least=0, below=1, search=(0.2, 0.7))
@@ -51,28 +54,32 @@ class Settings:
     dtype: str = setting("float32", choices=("float32", "bfloat16"))
 
 
-class Schedule(NamedTuple):
-    epochs: int
-    batch_size: int
-    patience: int
-    learning_rate: float
-    weight_decay: float  # AdamW's
+def sized(settings: Settings, data: TrainingData) -> Settings:
+    width = _WIDTH if data.shape.items <= _MOST_ITEMS_AT_FULL_WIDTH else _WIDTH // 2
+    settings = filled(settings, hidden=width, learning_rate=_own_rate(data.shape))
+    return replace(settings, discriminator_hidden=settings.discriminator_hidden or settings.hidden)
 
 
-def schedule(settings: Settings, shape: Shape) -> Schedule:
-    """About eight steps or more an epoch, and fewer epochs where they are costly or hold many steps."""
-    batch_size = min(max(math.ceil(shape.users / 8), 8), 256)
-    steps = math.ceil(shape.users / batch_size)
-    # Averaging once an epoch cannot smooth out the noise of many large steps.
-    own_rate = min(0.01, 0.04 / math.sqrt(steps))
-    affordable = max(_PAIRS_IN_A_RUN // (shape.users * shape.items), 50)
-    epochs = 150 if settings.objective == "paper" else min(affordable, max(_STEPS_IN_A_RUN // steps, 10), 120)
-    # The decay is tied to the model's own rate, so that another rate changes the speed and not the regularisation.
-    weight_decay = settings.decay / (steps * own_rate)
-    return Schedule(epochs, batch_size, epochs // 2, settings.learning_rate or own_rate, weight_decay)
+def schedule(settings: Settings, shape: Shape, epochs: int | None = None) -> Schedule:
+    """Unless `epochs` is given, there are fewer where they are costly or hold many steps."""
+    affordable = max(_PAIRS_IN_A_RUN // (shape.users * shape.items), _FEWEST_EPOCHS_FOR_COST)
+    epochs = epochs or min(affordable, max(_STEPS_IN_A_RUN // _steps(shape), _FEWEST_EPOCHS), _MOST_EPOCHS)
+    return Schedule(epochs, _batch_size(shape), patience=epochs // 2, averaging=settings.averaging)
 
 
-def sized(settings: Settings, shape: Shape) -> Settings:
-    """The settings with both networks' widths filled in."""
-    hidden = settings.hidden or (256 if shape.items <= _MOST_ITEMS_AT_FULL_WIDTH else 128)
-    return replace(settings, hidden=hidden, discriminator_hidden=settings.discriminator_hidden or hidden)
+def weight_decay(settings: Settings, shape: Shape) -> float:
+    """AdamW's. It is tied to the model's own rate, so that another rate changes the speed and not the regularisation."""
+    return settings.decay / (_steps(shape) * _own_rate(shape))
+
+
+def _batch_size(shape: Shape) -> int:
+    return min(max(math.ceil(shape.users / _STEPS_IN_AN_EPOCH), _SMALLEST_BATCH), _LARGEST_BATCH)
+
+
+def _steps(shape: Shape) -> int:
+    return math.ceil(shape.users / _batch_size(shape))
+
+
+def _own_rate(shape: Shape) -> float:
+    """Averaging once an epoch cannot smooth out the noise of many large steps, so more steps get a lower rate."""
+    return min(_HIGHEST_RATE, _RATE_FOR_ONE_STEP / math.sqrt(_steps(shape)))

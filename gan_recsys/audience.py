@@ -1,80 +1,56 @@
 """Users described at request time, by a history and perhaps by their friends."""
 
-from dataclasses import replace
-
 import jax
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from common.data.dataset import Interactions
-from common.data.encoding import encode, pair_keys
-from common.data.ids import codes, extended
-from common.data.rows import Rows
-from common.data.trust import friendships
+from common.data.dataset import TrainingData
+from common.data.events import RawEvents
+from common.data.ids import Vocabulary
+from common.data.interactions import merge
+from common.data.trust import Links, friendships
 from common.evaluation.ranking import Audience
-from common.training.tables import history_rows
+from common.model.records import Query
+from common.model.rows import Rows
+from common.model.tables import history_rows, sequence_rows
 from gan_recsys.run import Run
 from gan_recsys.selection import report_unknown
 
 
-def describe(
-    run: Run, history: pd.DataFrame | None, links: pd.DataFrame | None, strict: bool
-) -> tuple[pd.Index, Audience]:
-    """The users that `history` and `links` name. For a known user, these add to what the run has stored."""
-    ids = run.users[:0]
-    for frame in (history, links):
-        ids = ids if frame is None else extended(ids, frame["user"].cat.categories)
-    code = codes(ids, run.users)
-    rows = _stored_rows(run.scorer.seen, code)
+def describe(run: Run, users: Vocabulary, history: RawEvents | None, links: Links | None, strict: bool) -> Audience:
+    """A row for each of `users`. For a known user, `history` and `links` add to what the run has stored."""
+    codes = run.users.codes(users.ids)
+    events = run.events.of_users(codes)
     if history is not None:
-        rows = _merged(rows, _new_rows(run, history, ids, strict))
-    friends = _stored_friends(run, code)
+        _report_unknown(history.item, run.items, "items in the history", strict)
+        events = events.followed_by(history.encode(users, run.items))
+    friends = sparse.csr_array((len(users), len(run.users)), dtype=np.float32)
     if links is not None:
-        friends = friends.maximum(_new_friends(run, friendships(links), ids, strict))
-    user = np.where(code < 0, run.shape.users, code).astype(np.int32)
-    audience = Audience(jax.device_put(user), history_rows(rows), Rows.of(friends), Rows.of(rows.matrix()))
-    return ids, audience.subset(np.arange(len(ids)))
+        friends = _new_friends(run, friendships(links), users, codes, strict)
+    data = TrainingData(merge(events, run.config.data), events, friends, run.config.seed)
+    user = jax.device_put(np.where(codes < 0, len(run.users), codes).astype(np.int32))
+    sequence = sequence_rows(data) if "sequence" in run.scorer.tables else None
+    query = Query(user, history_rows(data.pairs), Rows.of(friends), sequence)
+    return Audience(query, Rows.of(data.pairs.matrix())).subset(np.arange(len(users)))
 
 
-def is_informative(audience: Audience, known_users: int) -> np.ndarray:
+def is_informative(query: Query, known_users: int) -> np.ndarray:
     """Whether each row gives the model something to go on: a known user, a positive item or a friend."""
-    return (audience.user < known_users) | (audience.history.length + audience.friends.length > 0)  # type: ignore[return-value]
+    return np.asarray((query.user < known_users) | (query.history.length + query.new_friends.length > 0))
 
 
-def _new_rows(run: Run, history: pd.DataFrame, ids: pd.Index, strict: bool) -> Interactions:
-    named = history["item"].cat.categories
-    report_unknown(named[codes(named, run.items) < 0], "items in the history", strict)
-    rows = encode(history, ids, run.items, run.config.data.min_rating)
-    if "rating" in history:
-        return rows
-    return replace(rows, rating=np.full(len(rows), run.scorer.mean_rating, np.float32))  # neither liked nor disliked
+def _new_friends(run: Run, links: Links, users: Vocabulary, codes: np.ndarray, strict: bool) -> sparse.csr_array:
+    """The links that the stored graph does not have already, in either direction."""
+    _report_unknown(links.friend, run.users, "friends", strict)
+    row, friend = users.codes(links.user), run.users.codes(links.friend)
+    row, friend = row[(row >= 0) & (friend >= 0)], friend[(row >= 0) & (friend >= 0)]
+    is_new, trust = codes[row] < 0, run.scorer.trust
+    if (known := ~is_new).any():
+        is_new[known] = trust[codes[row[known]], friend[known]] + trust[friend[known], codes[row[known]]] == 0
+    ones = np.ones(is_new.sum(), np.float32)
+    return sparse.csr_array((ones, (row[is_new], friend[is_new])), (len(users), len(run.users)))
 
 
-def _new_friends(run: Run, links: pd.DataFrame, ids: pd.Index, strict: bool) -> sparse.csr_array:
-    user, friend = codes(links["user"], ids), codes(links["friend"], run.users)
-    known = friend >= 0
-    report_unknown(pd.Index(links["friend"][~known].unique()), "friends", strict)
-    return sparse.csr_array(
-        (np.ones(known.sum(), np.float32), (user[known], friend[known])), (len(ids), len(run.users))
-    )
-
-
-def _stored_rows(seen: Interactions, code: np.ndarray) -> Interactions:
-    first, end = np.searchsorted(seen.user, code), np.searchsorted(seen.user, code, side="right")
-    user = np.repeat(np.arange(len(code), dtype=np.int32), end - first)
-    stored = seen.select(np.arange(len(user)) + (end - np.cumsum(end - first))[user])
-    return replace(stored, user=user, shape=(len(code), seen.shape[1]))
-
-
-def _merged(old: Interactions, new: Interactions) -> Interactions:
-    """Both sets of rows; where they share a pair, the new one."""
-    columns = (np.append(getattr(new, name), getattr(old, name)) for name in ("user", "item", "rating", "positive"))
-    both = Interactions(*columns, shape=old.shape)  # type: ignore[misc,arg-type]
-    return both.select(np.unique(pair_keys(both.user, both.item), return_index=True)[1])
-
-
-def _stored_friends(run: Run, code: np.ndarray) -> sparse.csr_array:
-    known = np.flatnonzero(code >= 0)
-    pick = sparse.csr_array((np.ones(len(known), np.float32), (known, code[known])), (len(code), run.shape.users))
-    return pick @ run.scorer.trust
+def _report_unknown(ids: pd.Categorical, known: Vocabulary, kind: str, strict: bool) -> None:
+    report_unknown(ids.categories[known.codes(ids.categories) < 0], kind, strict)

@@ -1,11 +1,13 @@
-"""The blend: FMGAN or MBSGAN, at its default settings, mixed with EASE."""
+"""The blend: FMGAN or MBSGAN mixed with EASE."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from common.baselines import ease
 from common.baselines.blend import blend
-from common.settings import setting
-from common.training.model import Model, Shape
+from common.data.dataset import Shape, TrainingData
+from common.model.records import Model
+from common.settings import parse, setting
 from fmgan_jax import model as fmgan
 from mbsgan_jax import model as mbsgan
 
@@ -14,14 +16,25 @@ _PARTNERS = {"fmgan": fmgan, "mbsgan": mbsgan}
 
 @dataclass(frozen=True)
 class Settings(ease.Settings):
-    # The model that EASE is mixed with. The other settings are EASE's.
+    # The model that EASE is mixed with, and changes to its defaults, as in "hidden=512;dropout=0.5".
     partner: str = setting("fmgan", choices=tuple(_PARTNERS))
+    partner_settings: str = setting("")
 
     @property
     def social(self) -> bool:
         return self.partner == "mbsgan"
 
 
+def sized(settings: Settings, data: TrainingData) -> ease.Settings:
+    """All of the partner's settings are spelt out, so that a stored run depends on none of its defaults."""
+    own = asdict(_PARTNERS[settings.partner].sized(_partner_settings(settings), data))
+    return ease.sized(replace(settings, partner_settings=";".join(f"{key}={own[key]}" for key in own)), data)
+
+
 def build(settings: Settings, shape: Shape) -> Model:
-    partner = _PARTNERS[settings.partner]
-    return blend(partner.build(partner.Settings(), shape), ease.build(settings, shape))
+    return blend(_PARTNERS[settings.partner].build(_partner_settings(settings), shape), ease.build(settings, shape))
+
+
+def _partner_settings(settings: Settings) -> Any:
+    parts = (part.partition("=") for part in settings.partner_settings.split(";") if part)
+    return parse(_PARTNERS[settings.partner].Settings, {key: value for key, _, value in parts}, "the partner's ")

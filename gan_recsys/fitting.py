@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -12,24 +12,26 @@ import pandas as pd
 
 from common.config import Config
 from common.data.dataset import Dataset
-from common.data.loading import load_dataset, load_titles
-from common.data.reading import Source
+from common.data.ids import Vocabulary
+from common.data.loading import files_read, load_dataset, load_titles
+from common.data.reading.formats import Source
+from common.errors import InputError
 from common.evaluation.evaluator import CUTOFFS, Evaluator
-from common.training import devices
-from common.training.folder import claim, default_folder, manifest_of
-from common.training.loop import Training, planned_epochs
-from common.training.tables import shape_of
-from gan_recsys import models
+from common.model.memory import naming_remedies
+from common.training import hosts
+from common.training.folder import claim, default_folder, new_manifest
+from common.training.loop import Training
+from gan_recsys import models, storage
 from gan_recsys.configuration import model_config
 from gan_recsys.recommender import Recommender
-from gan_recsys.run import Run, finished_epochs, read_run, settle, titles_by_code, write_run
+from gan_recsys.run import Run, titles_by_code
 
 _log = logging.getLogger(__name__)
 
 
 def fit(
     ratings: Source | None = None,
-    model: str | Config = "fmgan",
+    model: Any = "fmgan",
     *,
     trust: Source | None = None,
     test: Source | None = None,
@@ -42,7 +44,8 @@ def fit(
 
     Args:
         ratings: A DataFrame, a SciPy sparse matrix (users x items) or a path. By default, the preset's ratings.
-        model: "fmgan", "mbsgan" or a baseline's name, or a whole Config in place of `preset` and `settings`.
+        model: "fmgan", "mbsgan" or a baseline's name; a module that defines your own model, or its path; or a whole
+            Config in place of `preset` and `settings`.
         trust: Who trusts whom, for social models.
         test: Rows to report test figures on.
         titles: A title for each item id.
@@ -54,37 +57,51 @@ def fit(
     if ratings is not None:
         config = replace(config, data=replace(config.data, ratings=""))
     dataset = load_dataset(config.data, social=models.is_social(config), ratings=ratings, trust=trust, test=test)
-    return fit_dataset(config, dataset, None if workdir is None else Path(workdir), load_titles(config.data, titles))
+    folder, sources = None if workdir is None else Path(workdir), (ratings, trust, test, titles)
+    return fit_dataset(config, dataset, folder, load_titles(config.data, titles), sources=sources)
 
 
 def fit_dataset(
-    config: Config, dataset: Dataset, folder: Path | None = None, titles: pd.Series | None = None, within: bool = False
+    config: Config,
+    dataset: Dataset,
+    folder: Path | None = None,
+    titles: pd.Series | None = None,
+    *,
+    subfolder: bool = False,
+    sources: Sequence[object] = (),
 ) -> Recommender:
-    """Trains on a data set that is already split. With `within`, the run takes a folder of its own inside `folder`."""
-    shape, titles = shape_of(dataset), titles_by_code(titles, dataset.items)
-    model = models.build(config, shape)
-    manifest = manifest_of(config, dataset, planned_epochs(model, config))
-    if folder and within:
-        folder = default_folder(manifest, folder)
-    writes_to = folder if devices.is_first_host() else None
+    """Trains on a data set that is already split.
 
-    with claim(writes_to, manifest) if writes_to else nullcontext():
+    With `subfolder`, the run takes a folder of its own inside `folder`. `sources` stood in for the config's files.
+    """
+    check_not_tuned_on_test(config, dataset)
+    users, items = Vocabulary(dataset.users), Vocabulary(dataset.items)
+    titles, (resolved, model) = titles_by_code(titles, items), models.resolve(config, dataset)
+    manifest = new_manifest(config.as_json(), resolved.train.epochs, dataset.digest(), models.digest(config))
+    if folder and subfolder:
+        folder = default_folder(manifest, folder)
+    writes_to = folder if hosts.is_first_host() else None
+
+    with claim(writes_to, manifest) if writes_to else nullcontext(), naming_remedies(config.model):
         if writes_to:
             _log.info("Run folder: %s", writes_to)
-            settle(writes_to)
-        devices.wait_for_hosts()
-        training = Training(model, dataset, config, folder)
-        if not training.resume() and folder and finished_epochs(folder) is not None:
-            earlier = read_run(folder)
+            storage.promote_next_model(writes_to)
+        hosts.wait_for_hosts()
+        training = Training(model, dataset, resolved.train, config.seed, folder)
+        if not training.resume() and folder and (earlier := _finished_run(folder, config)):
             if earlier.progress.stopped_early or earlier.manifest["epochs"] == manifest["epochs"]:
-                _log.info("This run has finished%s.", ", by early stopping" * earlier.progress.stopped_early)
+                _log.info("This run has stopped early." if earlier.progress.stopped_early else "This run has finished.")
                 return Recommender(earlier, folder)
             training.extend(earlier.scorer.params, earlier.progress)
-        devices.wait_for_hosts()
+        hosts.wait_for_hosts()
 
         start = time.perf_counter()
         scorer, progress = training.finish(), training.progress
-        protocol = dataset.protocol | {
+        seconds = round(training.resumed_seconds + time.perf_counter() - start, 2)
+        test = Evaluator(dataset.known, dataset.test).report(scorer)
+        reports = {"validation": progress.validation, "test": test.figures}
+        metrics: dict[str, Any] = {name: report for name, report in reports.items() if report}
+        metrics["protocol"] = dataset.protocol | {
             "model": config.model_name,
             "seed": config.seed,
             "ranked": "all items that the user has not seen",
@@ -92,15 +109,29 @@ def fit_dataset(
             "best_epoch": progress.best_epoch,
             "epochs": progress.epoch,
         }
-        seconds = round(training.resumed_seconds + time.perf_counter() - start, 2)
-        test = Evaluator(dataset.known, dataset.test).report(scorer, rated=dataset.protocol["test_has_ratings"])
-        reports = {"validation": progress.validation, "test": test.figures}
-        metrics: dict[str, Any] = {name: report for name, report in reports.items() if report}
-        metrics |= {"protocol": protocol, "fit_seconds": seconds}
-        run = Run(
-            config, manifest, shape, dataset.users, dataset.items, titles, scorer, progress, metrics, test.by_user
-        )
+        metrics["fit_seconds"] = seconds
+        files = [str(path) for path in files_read(config.data, *sources)]
+        data = dataset.shape, users, items, titles, dataset.events, dataset.form, files
+        run = Run(resolved, manifest, *data, scorer, progress, metrics, test.by_user)
         if writes_to:
-            write_run(run, writes_to)
-        devices.wait_for_hosts()
+            storage.write_run(run, writes_to)
+        hosts.wait_for_hosts()
         return Recommender(run, folder)
+
+
+def check_not_tuned_on_test(config: Config, dataset: Dataset) -> None:
+    """Tuned settings get test figures only where the rows outside the test set are those they were tuned on."""
+    if config.tuned_on and len(dataset.test) and config.tuned_on != dataset.known_digest():
+        raise InputError(
+            f"These settings of {config.model_name} were tuned on another split, whose rows may be test rows here. "
+            "Tune again with the data settings that you test with, or let compare do it with --trials. "
+            'For data that shares no row with the tuning, set tuned_on="".'
+        )
+
+
+def _finished_run(folder: Path, config: Config) -> Run | None:
+    if storage.finished_epochs(folder) is not None and (run := storage.read_run(folder, config.module)).has_records:
+        return run
+    if (folder / storage.MODEL).exists():
+        _log.warning("The model in %s is damaged, so it is trained again. The old one is kept under earlier/.", folder)
+    return None

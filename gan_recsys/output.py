@@ -1,5 +1,6 @@
 """Writing tables of results: CSV, Parquet or text for a terminal."""
 
+import csv
 import unicodedata
 from pathlib import Path
 
@@ -27,7 +28,10 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
             table.to_parquet(partial, index=False)
         else:
             texts = {name: _inert(table[name]) for name in table.select_dtypes(exclude=["number", "bool"])}
-            table.assign(**texts).to_csv(partial, sep=_SEPARATORS[path.suffix.lower()], index=False)
+            # Python's writer quotes a carriage return only where that ends its own lines.
+            has_return = any(text.str.contains("\r", regex=False).any() for text in texts.values())
+            quoting = csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
+            table.assign(**texts).to_csv(partial, sep=_SEPARATORS[path.suffix.lower()], index=False, quoting=quoting)
 
 
 def as_text(table: pd.DataFrame) -> str:
@@ -39,7 +43,7 @@ def as_text(table: pd.DataFrame) -> str:
 
 
 def _inert(column: pd.Series) -> pd.Series:
-    text = column.astype("string")
+    text = column.astype("string[pyarrow]")
     runs = text.str.match(f"(?:{_FORMULA})", na=False) & ~text.str.fullmatch(_NUMBER, na=False)
     return text.mask(runs, "'" + text) if runs.any() else text
 

@@ -1,10 +1,12 @@
 """What the commands share: flags, logging, and short messages in place of tracebacks.
 
-Each command imports the library inside its `main`, so that `--help` and a mistyped flag answer at once.
+Each command imports the library inside its `main`, so that `--help` and a mistyped flag answer at once. It imports
+`gan_recsys` first, which checks that none of the user's own modules hides ours.
 """
 
 import argparse
 import gc
+import io
 import logging
 import signal
 import sys
@@ -14,10 +16,10 @@ from typing import TYPE_CHECKING
 
 from absl.flags import argparse_flags
 
-from common.errors import DivergedError, InputError
-
 if TYPE_CHECKING:
     import pandas as pd
+
+    from gan_recsys import Recommender
 
 _OVERRIDE = "--config."
 
@@ -48,6 +50,11 @@ def comma_list(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
 
 
+def id_list(text: str) -> list[str]:
+    """Under an ASCII locale, Python leaves other bytes of a flag undecoded. They are taken as UTF-8."""
+    return comma_list(text.encode(errors="surrogateescape").decode(errors="replace"))
+
+
 def whole_numbers(text: str) -> list[int]:
     return [int(part) for part in comma_list(text)]
 
@@ -68,16 +75,21 @@ def add_output(flags: argparse.ArgumentParser) -> None:
     flags.add_argument("--output", type=Path, help="a .csv, .tsv or .parquet file; by default, a table on the terminal")
 
 
-def check_output(args: argparse.Namespace) -> None:
-    """Refuses, before any work is done, an output that cannot be written or that would replace an input."""
-    from gan_recsys.output import check_format
+def add_run(flags: argparse.ArgumentParser) -> None:
+    flags.add_argument("--workdir", type=Path, required=True, help="a finished run folder")
+    flags.add_argument("--model", type=Path, help="for a run of your own model: its file")
 
-    if args.output:
-        check_format(args.output)
-        target = args.output.resolve()
-        for name, path in vars(args).items():
-            if name != "output" and isinstance(path, Path) and path.resolve() == target:
-                raise InputError(f"--output is the same file as --{name}.")
+
+def open_run(args: argparse.Namespace) -> "Recommender":
+    """Loads the run. Before any work is done, it refuses an output that cannot be written or that would lose data."""
+    from gan_recsys import load
+    from gan_recsys.overwriting import check_output
+
+    recommender = load(args.workdir, args.model)
+    if getattr(args, "output", None):
+        inputs = {f"--{name}": path for name, path in vars(args).items() if isinstance(path, Path) and name != "output"}
+        check_output(args.output, recommender.run, inputs)
+    return recommender
 
 
 def deliver(table: "pd.DataFrame", output: Path | None) -> None:
@@ -98,12 +110,22 @@ def run(main: Callable[[], None]) -> None:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [handler], False
         logger.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an id that the terminal cannot show is spelt out
     try:
         main()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         sys.stdout = None
-    except (InputError, DivergedError, OSError) as error:
-        sys.exit(f"Error: {error}")
     except KeyboardInterrupt as stop:
         print(str(stop) or "Interrupted.", file=sys.stderr)
         sys.exit(128 + getattr(stop, "signal_number", signal.SIGINT))
+    except (ImportError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except Exception as error:
+        from gan_recsys import DivergedError, InputError
+
+        if isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error):
+            sys.exit(f"Error: out of memory. {str(error)[:200]}")
+        if not isinstance(error, InputError | DivergedError):
+            raise
+        sys.exit(f"Error: {error}")

@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         "--models",
         type=command.comma_list,
         default="fmgan,ease,ials,itempop",
-        help="names or tuned config files, each with any :model.KEY=VALUE (default: %(default)s)",
+        help="names, files of your own models or tuned config files, each with any :model.KEY=VALUE (default: %(default)s)",
     )
     flags.add_argument("--seeds", type=command.whole_numbers, default="0,1,2", help="(default: %(default)s)")
     flags.add_argument("--trials", type=command.positive, default=0, help="first tune every model with this budget")

@@ -4,23 +4,19 @@ python -m launch.friends --workdir=DIR --users=alice,bob --top_n=5
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from launch import command
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     flags = command.parser(__doc__)
-    flags.add_argument("--workdir", type=Path, required=True, help="a finished run folder")
+    command.add_run(flags)
     flags.add_argument("--top_n", type=int, default=10, help="the most suggestions for a user (default: 10)")
-    flags.add_argument("--users", type=command.comma_list, help="user ids, separated by commas; by default, everyone")
+    flags.add_argument("--users", type=command.id_list, help="user ids, separated by commas; by default, everyone")
     command.add_output(flags)
     args = flags.parse_args(argv)
 
-    from gan_recsys import load
-
-    command.check_output(args)
-    command.deliver(load(args.workdir).suggest_friends(args.users, args.top_n), args.output)
+    command.deliver(command.open_run(args).suggest_friends(args.users, args.top_n), args.output)
 
 
 if __name__ == "__main__":

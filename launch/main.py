@@ -25,10 +25,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     if not 0 <= args.process_id < args.processes or (args.processes > 1 and not args.coordinator):
         flags.error("several hosts need --coordinator, --processes and a --process_id below --processes")
 
+    from gan_recsys import models  # isort: split
+
     from common.data.loading import load_dataset, load_titles
     from common.evaluation.summary import summary
-    from common.training import devices
-    from gan_recsys import models
+    from common.training import hosts
     from gan_recsys.configuration import load_config
     from gan_recsys.fitting import fit_dataset
 
@@ -37,12 +38,13 @@ def main(argv: Sequence[str] | None = None) -> None:
         print("\n".join(f"{key}={value}" for key, value in config.as_json().items()))
         return
     if args.coordinator:
-        devices.join_hosts(args.coordinator, args.processes, args.process_id)
+        hosts.join_hosts(args.coordinator, args.processes, args.process_id)
     dataset, titles = load_dataset(config.data, social=models.is_social(config)), load_titles(config.data)
-    recommender = fit_dataset(config, dataset, args.workdir or Path("runs"), titles, within=not args.workdir)
-    if devices.is_first_host():
-        print(summary(recommender.metrics))
-        print(f"\nFor lists: python -m launch.recommend --workdir={recommender.folder} --output=recs.csv")
+    recommender = fit_dataset(config, dataset, args.workdir or Path("runs"), titles, subfolder=not args.workdir)
+    if hosts.is_first_host():
+        print(f"\n{recommender}\n{summary(recommender.metrics)}")
+        own = "" if config.model_name in models.MODELS else f" --model={config.module.__file__}"
+        print(f"\nFor lists: python -m launch.recommend --workdir={recommender.folder}{own} --output=recs.csv")
 
 
 if __name__ == "__main__":

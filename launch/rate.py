@@ -11,15 +11,12 @@ from launch import command
 
 def main(argv: Sequence[str] | None = None) -> None:
     flags = command.parser(__doc__)
-    flags.add_argument("--workdir", type=Path, required=True, help="a finished run folder")
+    command.add_run(flags)
     flags.add_argument("--pairs", type=Path, required=True, help="a file with a user and an item in each row")
     command.add_output(flags)
     args = flags.parse_args(argv)
 
-    from gan_recsys import load
-
-    command.check_output(args)
-    command.deliver(load(args.workdir).predict_ratings(args.pairs), args.output)
+    command.deliver(command.open_run(args).predict_ratings(args.pairs), args.output)
 
 
 if __name__ == "__main__":

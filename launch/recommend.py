@@ -13,13 +13,13 @@ from launch import command
 
 def main(argv: Sequence[str] | None = None) -> None:
     flags = command.parser(__doc__)
-    flags.add_argument("--workdir", type=Path, required=True, help="a finished run folder")
+    command.add_run(flags)
     flags.add_argument("--top_n", type=int, default=10, help="the most items for a user (default: 10)")
     who = flags.add_mutually_exclusive_group()
-    who.add_argument("--users", type=command.comma_list, help="user ids, separated by commas; by default, everyone")
+    who.add_argument("--users", type=command.id_list, help="user ids, separated by commas; by default, everyone")
     who.add_argument("--users_file", type=Path, help="a file of user ids, one to a line")
-    flags.add_argument("--history", type=Path, help="ratings of new users, who are served with no retraining")
-    flags.add_argument("--friends", type=Path, help="whom the new users trust, for MBSGAN")
+    flags.add_argument("--history", type=Path, help="rows of new users, or further rows of known ones")
+    flags.add_argument("--friends", type=Path, help="whom those users trust, for MBSGAN")
     flags.add_argument("--allow", type=Path, help="a file of the only item ids that may be listed")
     flags.add_argument("--deny", type=Path, help="a file of item ids never to list")
     flags.add_argument(
@@ -35,21 +35,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     command.add_output(flags)
     args = flags.parse_args(argv)
 
-    from common.data.reading import read_ids
-    from gan_recsys import load
-
-    recommender = load(args.workdir)
-    command.check_output(args)
-    encoding = recommender.run.config.data.encoding
-    users = args.users_file and read_ids(args.users_file, "user", encoding)
-    allow, deny = (path and read_ids(path, "item", encoding) for path in (args.allow, args.deny))
-    lists = recommender.recommend(
-        args.users if users is None else users,
+    lists = command.open_run(args).recommend(
+        args.users_file or args.users,
         args.top_n,
         history=args.history,
         friends=args.friends,
-        allow=allow,
-        deny=deny,
+        allow=args.allow,
+        deny=args.deny,
         popularity_penalty=args.popularity_penalty,
         unknown=args.unknown,
         titles=args.titles,

@@ -19,15 +19,18 @@ def main(argv: Sequence[str] | None = None) -> None:
     flags.add_argument("--workdir", type=Path, help="the search's folder; by default, one under runs/tuning/")
     args, overrides = command.parse_with_overrides(flags, argv)
 
+    from gan_recsys import models  # isort: split
+
     from common.data.loading import load_dataset
-    from gan_recsys import models
     from gan_recsys.configuration import load_config
     from gan_recsys.studies.tuning import tune
 
     command.hide_epochs()
     config = load_config(args.config, overrides)
     dataset = load_dataset(config.data, social=models.is_social(config))
-    best = tune(config, dataset, args.trials, args.workdir or Path("runs/tuning"), overrides, within=not args.workdir)
+    _, best = tune(
+        config, dataset, args.trials, args.workdir or Path("runs/tuning"), overrides, subfolder=not args.workdir
+    )
     print(f"To train with the best settings: python -m launch.main --config={best}")
 
 

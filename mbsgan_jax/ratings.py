@@ -8,14 +8,18 @@ start as "add it all up" and are corrected on rows held out from the rest, which
 """
 
 from dataclasses import replace
+from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from scipy import sparse
 
-from common.data.dataset import Interactions
+from common.data.interactions import Interactions
 from common.evaluation.ratings import fit_biases
-from common.training.model import Tables
+from common.model.records import Rater, Tables, Vectors
+from common.model.tables import everyone
 
 _DIRECTIONS = 12
 _SUMMARY = 4  # the length of s and t
@@ -23,6 +27,21 @@ _SHRINKAGE = 3.0  # of the biases. Like the two penalties, it counts in ratings.
 _VECTOR_PENALTY = 250.0
 _MIXING_PENALTY = 100.0
 _HELD_OUT, _MOST_HELD_OUT = 0.15, 200_000
+_BLOCK = 256  # users mapped together
+
+
+def rater(vectors: Vectors[Any], with_vector: int) -> Rater[Any]:
+    """The head of a model whose weights are (params, tables), and whose first `with_vector` items have a vector."""
+
+    @jax.jit
+    def of_everyone(weights: Any) -> tuple[Array, Array]:
+        known = everyone(weights[1])
+        users = len(known.user)
+        blocks = jnp.arange(-(-users // _BLOCK) * _BLOCK).reshape(-1, _BLOCK)
+        mapped = jax.lax.map(lambda block: vectors.query(weights, known.take(block)), blocks).reshape(blocks.size, -1)
+        return mapped[:users], vectors.items(weights).vectors[:with_vector]
+
+    return Rater(lambda weights, rows: fit(rows, *of_everyone(weights)), predict)
 
 
 def fit(rows: Interactions, user_vectors: Array, item_vectors: Array) -> Tables:

@@ -9,11 +9,11 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
-from common.data.rows import Rows
-from common.training.model import Tables
+from common.model.records import Tables
+from common.model.rows import Rows
 
 
-def make_pools(links: sparse.csr_array, barred: sparse.csr_array, by_popularity: bool) -> Tables:
+def sampling_tables(links: sparse.csr_array, barred: sparse.csr_array, by_popularity: bool) -> Tables:
     """What `sample_pairs` draws from, given each user's `links` and the targets that are `barred` as negatives.
 
     By popularity (section 3.3.2), positives are a user's targets of at most mean popularity (equation 5) and negatives
@@ -37,9 +37,9 @@ def make_pools(links: sparse.csr_array, barred: sparse.csr_array, by_popularity:
     }
 
 
-def sample_pairs(pools: Tables, user: Array, uniform: Array) -> tuple[Array, Array, Array]:
+def sample_pairs(tables: Tables, user: Array, uniform: Array) -> tuple[Array, Array, Array]:
     """Positives and negatives [batch, k] from `uniform` [batch, 2 k], and whether each user has both kinds [batch]."""
-    positives, barred, reach = pools["positives"].take(user), pools["barred"].take(user), pools["reach"][user]
+    positives, barred, reach = tables["positives"].take(user), tables["barred"].take(user), tables["reach"][user]
     first, second = jnp.hsplit(uniform, 2)
-    negatives = pools["order"][barred.sample_absent(second, reach[:, None])]
+    negatives = tables["order"][barred.sample_absent(second, reach[:, None])]
     return positives.sample(first), negatives, (positives.length > 0) & (barred.length < reach)

@@ -1,11 +1,23 @@
-"""MBSGAN's settings, and the rule that sizes those left at 0."""
+"""MBSGAN's settings, and the rule that sizes those left at auto."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from dataclasses import dataclass
+from typing import ClassVar
 
-from common.settings import setting
-from common.training.model import Shape
+from common.data.dataset import Shape, TrainingData
+from common.model.records import Schedule
+from common.settings import auto, filled, setting
+
+# The rules below were chosen on the validation rows of FilmTrust, Douban, Ciao and Epinions. Each pair is a range.
+_WIDTHS = 32, 128  # about one number for each item of a mean history
+_LINKS_FOR_A_VECTOR, _FEWEST_VECTORS = 64, 4096  # a rarer target has too few links to train one
+_HIDDEN_ITEMS, _HIDDEN_SHARES = 10, (0.25, 0.4)  # a short history must hide more to have something to predict
+_RATE_FOR_ONE_ROW, _RATES = 2.4, (0.005, 0.015)  # falls with the root of the rows, as an epoch holds more steps
+_DECAY_FOR_ONE_ITEM, _DECAYS = 8, (0.1, 0.4)  # short histories overfit sooner
+_STEPS_IN_AN_EPOCH, _BATCH_SIZES = 24, (16, 512)
+_EPOCHS, _PATIENCE = 60, 6
+# With this few users, validation is noisy enough to favour a barely trained model by chance. So it chooses late.
+_FEW_USERS, _LATE_EPOCH = 5000, 20
 
 
 @dataclass(frozen=True)
@@ -15,10 +27,11 @@ class Settings:
     # "hidden_links" computes base vectors from histories and friends, and adds the likelihood of hidden links to the
     # generators' losses. "paper" looks base vectors up by id and trains on the games alone (equations 8, 9, 14, 15).
     objective: str = setting("hidden_links", choices=("hidden_links", "paper"))
-    # The length of user and item vectors; 0 sizes it from the data.
-    width: int = setting(0, at_least=0, search=[32, 64, 128, 256])
-    # How many of the most popular items, and of the most trusted users, have a vector; 0 sizes it from the data.
-    vectors: int = setting(0, at_least=0)
+    # The length of user and item vectors.
+    width: int = auto(int, at_least=1, search=[32, 64, 128, 256], memory=True)
+    # With "hidden_links": how many of the most popular items, and of the most trusted users, have a vector.
+    vectors: int = auto(int, at_least=1, memory=True)
+    social_vectors: int = auto(int, at_least=1)
     # Without the mappings, both spaces use the base vector itself.
     mapping: bool = setting(True)
     # Without the social game there is no social generator or discriminator. Friends still inform the item generator.
@@ -34,15 +47,14 @@ class Settings:
     adversarial_weight: float = setting(0.1, at_least=0)
     # The weight of the social generator's loss beside the item generator's.
     social_weight: float = setting(0.1, above=0)
-    # With "hidden_links": the share of a history that is hidden; 0 sizes it from the data.
-    hidden_share: float = setting(0.0, at_least=0, below=1, search=(0.15, 0.5))
+    # With "hidden_links": the share of a history that is hidden.
+    hidden_share: float = auto(float, above=0, below=1, search=(0.15, 0.5))
     # With "hidden_links": how much a rating changes an item's weight.
     rating_weight: float = setting(0.2, at_least=0, at_most=1)
 
-    # 0 sizes it from the data.
-    learning_rate: float = setting(0.0, at_least=0, search=(2e-3, 2e-2))
-    # Weight decay, as the rate at which the weights shrink in an epoch; 0 sizes it from the data.
-    decay: float = setting(0.0, at_least=0, search=(0.05, 0.6))
+    learning_rate: float = auto(float, above=0, search=(2e-3, 2e-2))
+    # Weight decay, as the rate at which the weights shrink in an epoch.
+    decay: float = auto(float, at_least=0, search=(0.05, 0.6))
     # With "paper", in place of the decay: the weight of the L2 penalty.
     l2: float = setting(0.0, at_least=0)
     dropout: float = setting(0.4, at_least=0, below=1, search=(0.1, 0.7))
@@ -51,43 +63,29 @@ class Settings:
     # The precision of the large matrix products in training. Weights and scores are always float32.
     dtype: str = setting("float32", choices=("float32", "bfloat16"))
 
-    @property
-    def paper(self) -> bool:
-        return self.objective == "paper"
 
-
-class Schedule(NamedTuple):
-    epochs: int
-    batch_size: int
-    patience: int
-    warm_up: int
-
-
-def schedule(shape: Shape) -> Schedule:
-    """Few users get small batches, so that an epoch has enough steps.
-
-    Their validation is noisy enough to favour a barely trained model by chance, so it chooses late and waits long.
-    """
-    patience, warm_up = (21, 20) if shape.users < 5000 else (6, 0)
-    return Schedule(60, _power_of_two(shape.users / 24, 16, 512), patience, warm_up)
-
-
-def sized(settings: Settings, shape: Shape, links: int) -> Settings:
-    """The settings for a space with this many links, with every 0 that stands for "from the data" filled in.
-
-    Long histories can train longer vectors, with less hidden and under less decay.
-    """
-    history = shape.interactions / shape.users
-    everything = max(shape.users, shape.items)
-    return replace(
+def sized(settings: Settings, data: TrainingData) -> Settings:
+    shape = data.shape
+    return filled(
         settings,
-        width=settings.width or _power_of_two(history, 32, 128),
-        vectors=settings.vectors or (everything if settings.paper else max(4096, links // 64)),
-        hidden_share=settings.hidden_share or min(0.4, max(0.25, 10 / history)),
-        learning_rate=settings.learning_rate or min(0.015, max(0.005, 2.4 / math.sqrt(shape.interactions))),
-        decay=settings.decay or min(0.4, max(0.1, 8 / history)),
+        width=_power_of_two(_clip(shape.mean_history, _WIDTHS)),
+        vectors=max(_FEWEST_VECTORS, shape.interactions // _LINKS_FOR_A_VECTOR),
+        social_vectors=settings.vectors or max(_FEWEST_VECTORS, shape.links // _LINKS_FOR_A_VECTOR),
+        hidden_share=_clip(_HIDDEN_ITEMS / shape.mean_history, _HIDDEN_SHARES),
+        learning_rate=_clip(_RATE_FOR_ONE_ROW / math.sqrt(shape.interactions), _RATES),
+        decay=_clip(_DECAY_FOR_ONE_ITEM / shape.mean_history, _DECAYS),
     )
 
 
-def _power_of_two(near: float, least: int, most: int) -> int:
-    return 2 ** round(math.log2(min(max(near, least), most)))
+def schedule(settings: Settings, shape: Shape) -> Schedule:
+    batch_size = _power_of_two(_clip(shape.users / _STEPS_IN_AN_EPOCH, _BATCH_SIZES))
+    patience, warm_up = (_LATE_EPOCH + 1, _LATE_EPOCH) if shape.users < _FEW_USERS else (_PATIENCE, 0)
+    return Schedule(_EPOCHS, batch_size, patience, warm_up, settings.averaging)
+
+
+def _clip(value: float, bounds: tuple[float, float]) -> float:
+    return min(max(value, bounds[0]), bounds[1])
+
+
+def _power_of_two(near: float) -> int:
+    return 2 ** round(math.log2(near))

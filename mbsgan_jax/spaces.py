@@ -1,63 +1,71 @@
-"""The tables of the interaction space and the social space, computed on the host from the training rows."""
+"""Our recipe's tables of the interaction space and the social space, computed on the host from the training rows."""
 
 import numpy as np
 from scipy import sparse
 
-from common.data.rows import Rows
-from common.training.model import Tables
-from mbsgan_jax.sampling import make_pools
+from common.data.dataset import TrainingData
+from common.model.records import Tables
+from common.model.rows import Rows
+from mbsgan_jax.sampling import sampling_tables
 from mbsgan_jax.settings import Settings
 
 HEAD = 1024  # the most popular items, which every step scores
-_VOUCHED = 256  # a friend passes on this many targets at most, so that a very long row slows nobody else
+_MOST_PASSED_ON = 256  # of a neighbour's targets, so that a very long row slows nobody else
+
+# Degree normalisation: a link says less if its user has many, or if its target is popular. Each degree is first raised
+# by a few links, so that one chance link of a rare user or target does not get the largest weight of all.
+_USER_PRIOR, _TARGET_PRIOR, _SOURCE_PRIOR = 10, 20, 5
+_TARGET_POWER = 0.6  # a little more than the symmetric 0.5, since the score has a term for popularity already
+_TYPICAL_DEGREE = 60  # a target of this raised degree weighs 1, which keeps the counts near the scale of a logit
 
 
-def make_spaces(settings: Settings, positives: sparse.csr_array, trust: sparse.csr_array) -> Tables:
-    """Each space's tables, and each user's circle: those they trust and those who trust them.
+def make_spaces(settings: Settings, data: TrainingData) -> Tables:
+    """Each space's tables, and each user's neighbours: those they trust and those who trust them.
 
     Items are already coded by popularity. The social space recodes its targets likewise: user u is target rank[u].
     """
+    positives, trust = data.positives, data.trust
     order = np.argsort(-trust.sum(0), kind="stable")
     trusted, selves = trust[:, order].sorted_indices(), sparse.eye_array(len(order), format="csr")[:, order]
     item, social = _space(settings, positives, positives), _space(settings, trusted, trusted + selves)
-    item |= {"vouched_head": _vouched(_discounted(positives)[:, :HEAD])}
+    item |= {"normalised_head": _passed_on(_normalised(positives)[:, :HEAD])}
     social |= {"links": Rows.of(trusted), "rank": np.argsort(order).astype(np.int32)}
-    if settings.item_paths and not settings.paper:
+    if settings.item_paths:
         item |= _co_ratings(positives, settings.vectors)
-    return {"item": item, "social": social, "circle": Rows.of(trust.maximum(trust.T))}
+    return {"item": item, "social": social, "neighbours": Rows.of(trust.maximum(trust.T))}
 
 
 def _space(settings: Settings, links: sparse.csr_array, barred: sparse.csr_array) -> Tables:
     popularity = np.log1p(links.sum(0))
     return {
-        "pools": make_pools(links, barred, settings.sampling == "popularity"),
+        "sampling": sampling_tables(links, barred, settings.sampling == "popularity"),
         "popularity": popularity - popularity[:HEAD].mean(),
-        "vouched": _vouched(_discounted(links)),
+        "normalised": _passed_on(_normalised(links)),
     }
 
 
-def _vouched(discounted: sparse.csr_array) -> Rows:
-    rows = Rows.of(discounted)
-    return rows._replace(length=rows.length.clip(max=_VOUCHED))
+def _passed_on(links: sparse.csr_array) -> Rows:
+    rows = Rows.of(links)
+    return rows._replace(length=rows.length.clip(max=_MOST_PASSED_ON))
 
 
-def _discounts(links: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Weights of users and of targets: a link says less if its user has many, or if its target is popular."""
-    return (links.sum(1) + 10) ** -0.5, ((links.sum(0) + 20) / 60) ** -0.6
+def _degree_weights(links: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Of users and of targets."""
+    return (links.sum(1) + _USER_PRIOR) ** -0.5, ((links.sum(0) + _TARGET_PRIOR) / _TYPICAL_DEGREE) ** -_TARGET_POWER
 
 
-def _discounted(links: sparse.csr_array) -> sparse.csr_array:
-    user, target = _discounts(links)
+def _normalised(links: sparse.csr_array) -> sparse.csr_array:
+    user, target = _degree_weights(links)
     values = np.repeat(user, np.diff(links.indptr)) * target[links.indices]
     return sparse.csr_array((values, links.indices, links.indptr), links.shape)
 
 
 def _co_ratings(positives: sparse.csr_array, items: int) -> Tables:
-    """How much the raters of each of the first `items` items vouch for each head item: "co_ratings" [items, head].
+    """How often each of the first `items` items is rated together with each head item: "co_ratings" [items, head].
 
     User u adds source[j] * user[u] * target[i] to entry (j, i). The factors are kept so that training can undo that.
     """
-    user, target = _discounts(positives)
-    source = (positives.sum(0)[:items] + 5) ** -0.5
-    table = (positives[:, :items].T @ _discounted(positives)[:, :HEAD]).toarray(order="C") * source[:, None]
+    user, target = _degree_weights(positives)
+    source = (positives.sum(0)[:items] + _SOURCE_PRIOR) ** -0.5
+    table = (positives[:, :items].T @ _normalised(positives)[:, :HEAD]).toarray(order="C") * source[:, None]
     return {"co_ratings": table, "source": source, "user": user, "target": target[:HEAD]}

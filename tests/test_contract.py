@@ -13,7 +13,7 @@ import gan_recsys
 from common.data.loading import load_dataset
 from common.training import step
 from common.training.devices import EpochRunner
-from common.training.model import Batch
+from common.model.records import Batch
 from common.training.tables import make_tables
 from gan_recsys import models
 from gan_recsys.configuration import model_config

@@ -45,31 +45,31 @@ class Space(nn.Module):
         self.mapping = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
         self.powers = nn.Parameter(torch.zeros(3, 2))
 
-    def draw_columns(self, circle: tuple[Tensor, Tensor], scale: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The step's targets, each target's column, and what each user's circle vouches for."""
+    def draw_columns(self, neighbours: tuple[Tensor, Tensor], scale: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The step's targets, each target's column, and what each user's neighbours have."""
         drawn = self.edges[:-1] + (torch.rand(len(self.edges) - 1) * self.edges.diff()).long()
         target = torch.cat([torch.arange(self.head), drawn])
         place = torch.full((self.targets,), len(target)).index_put_((target,), torch.arange(len(target)))
-        via, column, values = entries(self.tables, "vouched", circle[1])
-        return target, place, scale * dense(circle[0][via], place[column], values, len(scale), len(target))
+        via, column, values = entries(self.tables, "normalised", neighbours[1])
+        return target, place, scale * dense(neighbours[0][via], place[column], values, len(scale), len(target))
 
-    def forward(self, base: Tensor, activity: Tensor, target: Tensor, vouched: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, base: Tensor, activity: Tensor, target: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
         user, own = base + 0.3 * self.mapping(base), target[target < len(self.bias)]
         logits = pad(torch.addmm(self.bias[own], user, embedding(own, self.vectors).T), (0, len(target) - len(own)))
-        popularity_gain, circle_gain = gains(self.powers, (0.5, 3.0), activity)
-        return user, logits + popularity_gain * self.tables["popularity"][target] + circle_gain * vouched
+        popularity_gain, neighbours_gain = gains(self.powers, (0.5, 3.0), activity)
+        return user, logits + popularity_gain * self.tables["popularity"][target] + neighbours_gain * counts
 
     def draw_pairs(self, user: Tensor, k: int) -> tuple[Tensor, Tensor, Tensor]:
-        pools = self.tables
-        start, length = pools["pools/positives/start"][user, None], pools["pools/positives/length"][user, None]
-        positives = pools["pools/positives/columns"][start + (torch.rand(len(user), k) * length).long()]
-        row, column, _ = entries(pools, "pools/barred", user)
-        barred = pools["pools/barred/length"][user]
-        first, free = barred.cumsum(0) - barred, pools["pools/reach"][user] - barred
+        tables = self.tables
+        start, length = tables["sampling/positives/start"][user, None], tables["sampling/positives/length"][user, None]
+        positives = tables["sampling/positives/columns"][start + (torch.rand(len(user), k) * length).long()]
+        row, column, _ = entries(tables, "sampling/barred", user)
+        barred = tables["sampling/barred/length"][user]
+        first, free = barred.cumsum(0) - barred, tables["sampling/reach"][user] - barred
         rank = (torch.rand(len(user), k) * free[:, None]).long()
         gaps = row * self.targets + column - torch.arange(len(row)) + first[row]
         skipped = torch.searchsorted(gaps, rank + self.targets * torch.arange(len(user))[:, None], right=True)
-        negatives = pools["pools/order"][(rank + skipped - first[:, None]).clamp(max=self.targets - 1)]
+        negatives = tables["sampling/order"][(rank + skipped - first[:, None]).clamp(max=self.targets - 1)]
         return positives, negatives, (length[:, 0] > 0) & (free > 0)
 
 
@@ -85,8 +85,8 @@ class Generators(nn.Module):
     def forward(self, user: Tensor) -> list[tuple[Tensor, ...]]:
         """For each space: mapped vectors, logits, targets, and the marks of hidden and of shown links."""
         tables, settings, count = self.tables, self.settings, len(user)
-        circle, circle_size = entries(tables, "circle", user)[:2], 1.0 + tables["circle/length"][user, None]
-        blank = (torch.rand(count) < 0.1) & (circle_size[:, 0] > 1)
+        neighbours, degree = entries(tables, "neighbours", user)[:2], 1.0 + tables["neighbours/length"][user, None]
+        blank = (torch.rand(count) < 0.1) & (degree[:, 0] > 1)
         row, column, rating = entries(tables, "history", user)
         shown = (torch.rand(len(row)) >= settings["hidden_share"]) & ~blank[row]
         fed = shown & (column < settings["vectors"])
@@ -97,14 +97,14 @@ class Generators(nn.Module):
             return embedding_bag(items, table, offsets, mode="sum", per_sample_weights=weights)
 
         size = torch.ones(count).index_add_(0, owner, weights)[:, None]
-        activity = torch.hstack([torch.ones_like(size), size.log() / 2 - 1, circle_size.log() / 2 - 1])
+        activity = torch.hstack([torch.ones_like(size), size.log() / 2 - 1, degree.log() / 2 - 1])
         taste_gain, inner, outer = gains(self.powers, (0.5, 5.0, 2.0), activity)
-        target, place, vouched = self.item.draw_columns(circle, circle_size.rsqrt())
+        target, place, counts = self.item.draw_columns(neighbours, degree.rsqrt())
         marks = dense(row, place[column], 2.0 * shown - 1, count, len(target))
-        taste = taste_gain * (vouched[:, :HEAD] @ self.item.vectors[:HEAD].detach())
+        taste = taste_gain * (counts[:, :HEAD] @ self.item.vectors[:HEAD].detach())
         base = bag(self.item.vectors) * size.rsqrt() + taste + self.learnt(torch.hstack([taste, activity]))
         base = torch.dropout(base, settings["dropout"], True)
-        mapped, logits = self.item(base, activity, target, vouched)
+        mapped, logits = self.item(base, activity, target, counts)
 
         own = bag(tables["item/source"][:, None]) * tables["item/user"][user, None] * tables["item/target"]
         co_rated = (bag(tables["item/co_ratings"]) - (marks[:, :HEAD] < 0) * own).relu()
@@ -112,7 +112,7 @@ class Generators(nn.Module):
         logits[:, :PAIRED] += 3 * size.rsqrt() * dense(owner, items, weights, count, PAIRED) @ self.pairs
         item_round = mapped, logits, target, marks < 0, marks > 0, tables["history/length"][user]
 
-        target, place, vouched = self.social.draw_columns(circle, circle_size.rsqrt())
+        target, place, counts = self.social.draw_columns(neighbours, degree.rsqrt())
         row, column, ones = entries(tables, "social/links", user)
         trusted, self_ = (
             dense(row, place[column], ones, count, len(target)) > 0,
@@ -121,7 +121,7 @@ class Generators(nn.Module):
         return [
             item_round,
             (
-                *self.social(base, activity, target, vouched),
+                *self.social(base, activity, target, counts),
                 target,
                 trusted,
                 self_,

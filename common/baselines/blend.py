@@ -5,10 +5,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array
-from scipy import sparse
 
-from common.baselines.networks import unit
-from common.training.model import Model, Params, Query, Tables
+from common.baselines.layers import unit
+from common.data.dataset import TrainingData
+from common.model.records import Model, Params, Query, Scoring, Tables
 
 # The closed-form model's share. The first is the one in force while the other model trains.
 SHARES = (0.0, 0.2, 0.35, 0.5, 0.65, 0.8, 1.0)
@@ -17,30 +17,27 @@ _FLOOR = 1e-30
 
 def blend(trained: Model, closed_form: Model) -> Model:
     """Mixes a model whose scores are logits with a closed-form one whose scores estimate 0 or 1."""
+    first, second = trained.scoring, closed_form.scoring
 
-    def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
-        return trained.prepare(positives, trust, seed) | closed_form.prepare(positives, trust, seed)
+    def prepare(data: TrainingData) -> Tables:
+        return trained.learning.prepare(data) | closed_form.learning.prepare(data)
 
-    def freeze(params: Params, tables: Tables) -> Any:
-        return trained.freeze(params, tables), closed_form.freeze({}, tables), tables["choice"]
+    def freeze(params: Params, tables: Tables) -> tuple[Any, Any, Array]:
+        return first.freeze(params, tables), second.freeze({}, tables), tables["choice"]
 
-    def score(weights: Any, query: Query) -> Array:
+    def score(weights: tuple[Any, Any, Array], query: Query) -> Array:
         own, other, share = weights
-        logits = trained.score(own, query)
+        logits = first.score(own, query)
 
         def mixed() -> Array:
-            return mix(logits, closed_form.score(other, query), query.history.binary().dense(logits.shape[1]), share)
+            return mix(logits, second.score(other, query), query.history.binary().dense(logits.shape[1]), share)
 
         return jax.lax.cond(share > 0, mixed, lambda: logits)
 
-    return trained._replace(
-        prepare=prepare,
-        freeze=freeze,
-        score=score,
-        choices=SHARES,
-        serves_new_users=trained.serves_new_users and closed_form.serves_new_users,
-        score_friends=None,
-        rater=None,
+    return Model(
+        trained.learning._replace(prepare=prepare),
+        Scoring(freeze, score, first.serves_new_users and second.serves_new_users),
+        trained.schedule._replace(choices=SHARES),
     )
 
 

@@ -1,19 +1,36 @@
 """CFGAN (Chae, Kang, Kim and Lee, CIKM 2018): a conditional GAN on whole rows of the interaction matrix."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import flax.linen as nn
 import jax
+import jax.numpy as jnp
 from jax import Array
-from scipy import sparse
 
 from common.baselines import row_game
-from common.baselines.catalogue import with_tail
-from common.baselines.networks import adam, dense, layers
+from common.baselines.capping import with_tail
+from common.baselines.layers import GLOROT, SparseDense
 from common.baselines.row_game import Generated
-from common.data.rows import Rows
-from common.settings import setting
-from common.training.model import Batch, Model, Params, Query, Shape, States, Tables, game
+from common.data.dataset import Shape, TrainingData
+from common.model.records import (
+    Batch,
+    Learning,
+    Model,
+    Params,
+    Query,
+    Scoring,
+    SharedPass,
+    States,
+    Tables,
+    game,
+)
+from common.model.rows import Rows
+from common.settings import filled, setting
+
+# Zeros that reach the discriminator blur its signal, which then needs more help and more time.
+_MASKED_ZR_WEIGHT, _MASKED_EPOCHS = 0.05, 120
 
 
 @dataclass(frozen=True)
@@ -23,7 +40,38 @@ class Settings(row_game.Settings):
     # An example is a user's row of the matrix or an item's column. Only "user" can serve new users.
     mode: str = setting("user", choices=("user", "item"))
     # The width of the discriminator's hidden layer.
-    discriminator_hidden: int = setting(32, at_least=1)
+    discriminator_hidden: int = setting(32, at_least=1, memory=True)
+
+
+class Generator(nn.Module):
+    hidden_width: int
+    width: int
+
+    def setup(self) -> None:
+        self.hidden = SparseDense(self.width, self.hidden_width, row_game.SMALL)
+        self.output = nn.Dense(self.width, kernel_init=row_game.SMALL)
+
+    def __call__(self, rows: Rows) -> Array:
+        """Logits [batch, width]."""
+        return self.output(self.encode(rows))
+
+    def encode(self, rows: Rows) -> Array:
+        return nn.tanh(self.hidden(rows))
+
+
+class Discriminator(nn.Module):
+    hidden_width: int
+
+    @nn.compact
+    def __call__(self, condition: Array, row: Array) -> Array:
+        """A logit [batch] for each row."""
+        dense = partial(nn.Dense, kernel_init=GLOROT)
+        hidden = dense(self.hidden_width, name="condition")(condition) + dense(self.hidden_width, name="row")(row)
+        return dense(1, name="output")(nn.tanh(hidden))[:, 0]
+
+
+def sized(settings: Settings, data: TrainingData) -> Any:
+    return row_game.sized(settings if settings.scheme == "zr" else filled(settings, zr_weight=_MASKED_ZR_WEIGHT), data)
 
 
 def build(settings: Settings, shape: Shape) -> Model:
@@ -31,70 +79,47 @@ def build(settings: Settings, shape: Shape) -> Model:
     count, width = (shape.users, head) if by_user else (head, shape.users)
     zr_share = 0.0 if settings.scheme == "pm" else settings.zero_share
     pm_share = 0.0 if settings.scheme == "zr" else settings.zero_share
-    # Zeros that reach the discriminator blur its signal, which then needs more help and more time.
-    zr_weight, epochs = (row_game.ZR_WEIGHT, 50) if settings.scheme == "zr" else (0.05, 120)
-    zr_weight = settings.zr_weight or zr_weight
-    l2, discriminator_l2 = row_game.penalties(settings, shape)
+    generator: Any = Generator(settings.hidden, width)
+    discriminator: Any = Discriminator(settings.discriminator_hidden)
 
-    def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
-        return {"examples": Rows.of(positives[:, :head] if by_user else positives[:, :head].T.tocsr())}
+    def prepare(data: TrainingData) -> Tables:
+        return {"examples": Rows.of(data.positives[:, :head] if by_user else data.positives[:, :head].T.tocsr())}
 
     def init(key: Array, tables: Tables) -> States:
-        first, second = jax.random.split(key)
-        wide, narrow = settings.hidden, settings.discriminator_hidden
-        generator = layers(first, row_game.GAIN, hidden=(width, wide), output=(wide, width))
-        discriminator = layers(second, condition=(width, narrow), row=(width, narrow), output=(narrow, 1))
-        return {
-            "generator": adam(generator, settings.learning_rate),
-            "discriminator": adam(discriminator, settings.discriminator_rate),
-        }
+        (first, second), row = jax.random.split(key), jnp.zeros((1, width))
+        return row_game.players(
+            settings, generator.init(first, tables["examples"]), discriminator.init(second, row, row)
+        )
 
     def generate(params: Params, tables: Tables, batch: Batch) -> Generated:
-        own, rows = params["generator"], tables["examples"].take(batch.index)
-        return row_game.masked(dense(own["output"], _encode(own, rows)), rows.dense(width), batch, zr_share, pm_share)
+        rows = tables["examples"].take(batch.index)
+        return row_game.masked(generator.apply(params["generator"], rows), rows.dense(width), batch, zr_share, pm_share)
 
     def discriminator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:
         own, (real, fake, _) = params["discriminator"], generated
-        loss = row_game.discriminator_loss(_judge(own, real, real), _judge(own, real, fake))
-        return loss + discriminator_l2 * row_game.penalty(own)
+        loss = row_game.discriminator_loss(discriminator.apply(own, real, real), discriminator.apply(own, real, fake))
+        return loss + settings.discriminator_l2 * row_game.penalty(own)
 
     def generator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:
-        on_fake = _judge(params["discriminator"], generated.real, generated.fake)
-        return row_game.generator_loss(on_fake, generated, zr_weight) + l2 * row_game.penalty(params["generator"])
+        on_fake = discriminator.apply(params["discriminator"], generated.real, generated.fake)
+        loss = row_game.generator_loss(on_fake, generated, settings.zr_weight)
+        return loss + settings.l2 * row_game.penalty(params["generator"])
 
-    def freeze(params: Params, tables: Tables) -> Any:
-        own = params["generator"]
-        return own if by_user else (own["output"], _encode(own, tables["examples"]))
+    def score_row(variables: Params, query: Query) -> Array:
+        return with_tail(generator.apply(variables, query.history.binary().left_of(head)), shape.items)
 
-    def score(weights: Any, query: Query) -> Array:
-        if by_user:
-            return with_tail(
-                dense(weights["output"], _encode(weights, query.history.binary().left_of(head))), shape.items
-            )
-        output, items = weights  # a user's bias would move all their scores alike
-        return with_tail(output["weights"].T[query.user] @ items.T, shape.items)
+    def freeze_columns(params: Params, tables: Tables) -> tuple[Array, Array]:
+        """Vectors of users and of items. A user's bias would move all their scores alike."""
+        items = generator.apply(params["generator"], tables["examples"], method="encode")
+        return params["generator"]["params"]["output"]["kernel"].T, items
 
+    def score_columns(vectors: tuple[Array, Array], query: Query) -> Array:
+        return with_tail(vectors[0][query.user] @ vectors[1].T, shape.items)
+
+    updates, shared = game(discriminator_loss, generator_loss), SharedPass(("generator",), generate)
+    by_rows: Scoring[Any] = Scoring(lambda params, tables: params["generator"], score_row, serves_new_users=True)
     return Model(
-        score=score,
-        prepare=prepare,
-        init=init,
-        updates=game(discriminator_loss, generator_loss),
-        generate=generate,
-        generators=("generator",),
-        examples=lambda tables: count,
-        freeze=freeze,
-        epochs=epochs,
-        batch_size=min(-(-count // 12), 256),
-        averaging=0.9,
-        size_settings="model.hidden or model.max_items",
-        serves_new_users=by_user,
+        Learning(prepare, init, updates, shared, examples=lambda tables: count),
+        by_rows if by_user else Scoring(freeze_columns, score_columns),
+        row_game.schedule(count, row_game.EPOCHS if settings.scheme == "zr" else _MASKED_EPOCHS),
     )
-
-
-def _encode(generator: Params, rows: Rows) -> Array:
-    return jax.nn.tanh(rows.dot(generator["hidden"]["weights"]) + generator["hidden"]["bias"])
-
-
-def _judge(discriminator: Params, condition: Array, row: Array) -> Array:
-    hidden = jax.nn.tanh(dense(discriminator["condition"], condition) + dense(discriminator["row"], row))
-    return dense(discriminator["output"], hidden)[:, 0]

@@ -1,24 +1,37 @@
 """DASO (Fan et al., IJCAI 2019): a game over items and one over friends, joined by mappings of users' vectors."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from common.baselines import factors, policy_game
-from common.baselines.catalogue import draw_pool
-from common.baselines.factors import Factors
-from common.baselines.networks import adam, dense, layers
+from common.baselines.factors import Factorisation, Factors
+from common.baselines.layers import GLOROT
+from common.data.dataset import Shape
+from common.model.optimiser import adamw, train_states
+from common.model.pools import even_pool
+from common.model.records import (
+    Batch,
+    Learning,
+    Model,
+    Params,
+    SharedPass,
+    States,
+    Tables,
+    game,
+)
 from common.settings import setting
-from common.training.model import Batch, Model, Params, Shape, States, Tables, game
 
 # By domain: the pool's columns [pool], then the logits and the positives [batch, pool].
 Generated = dict[str, tuple[Array, Array, Array]]
 
 # The two domains go by the names of their tables.
 _OTHER = {"history": "friends", "friends": "history"}
+_FRIEND_POOL_SHARE = 4  # the pool of users is this many times smaller than that of items
 
 
 @dataclass(frozen=True)
@@ -26,7 +39,7 @@ class Settings:
     social: ClassVar[bool] = True
 
     # The length of every vector, and the width of the mappings.
-    factors: int = setting(64, at_least=1)
+    factors: int = setting(64, at_least=1, memory=True)
     # Adam's step size.
     learning_rate: float = setting(0.03, above=0, search=(5e-3, 0.1))
     # AdamW's weight decay.
@@ -43,79 +56,98 @@ class Settings:
     pool: int = setting(4096, at_least=8)
 
 
+class Mapping(nn.Module):
+    """Carries users' vectors from one domain into the other."""
+
+    @nn.compact
+    def __call__(self, vectors: Array) -> Array:
+        hidden = nn.relu(nn.Dense(vectors.shape[1], kernel_init=GLOROT, name="hidden")(vectors))
+        return nn.Dense(vectors.shape[1], kernel_init=GLOROT, name="output")(hidden)
+
+
+class Domains(nn.Module):
+    """A factorisation for each domain. This is the discriminator, and the generator adds the mappings to it."""
+
+    shape: Shape
+    size: int
+
+    def setup(self) -> None:
+        self.history = Factorisation(self.shape.users, self.shape.items, self.size)
+        self.friends = Factorisation(self.shape.users, self.shape.users, self.size)
+
+    def __call__(self) -> dict[str, Factors]:
+        return {"history": self.history(), "friends": self.friends()}
+
+
+class Generator(Domains):
+    def setup(self) -> None:
+        super().setup()
+        self.into_history, self.into_friends = Mapping(), Mapping()
+
+    def chooser(self, domain: str, users: Array | slice) -> Factors:
+        """A domain's factors for these users, each of whom adds what carries over from the other domain."""
+        own, other = self()[domain], self()[_OTHER[domain]]
+        return own._replace(users=own.users[users] + self._carry(domain, other.users[users]))
+
+    def cycle_loss(self, users: Array) -> Array:
+        """[batch]: how far a user's two vectors move on a trip to the other domain and back."""
+        loss = jnp.zeros(len(users))
+        for domain, other in _OTHER.items():
+            start = self()[domain].users[users]
+            back = self._carry(domain, self._carry(other, start))
+            loss += jnp.sqrt(jnp.sum((back - start) ** 2, 1) + 1e-12)
+        return loss
+
+    def _carry(self, domain: str, vectors: Array) -> Array:
+        return self.into_history(vectors) if domain == "history" else self.into_friends(vectors)
+
+
 def build(settings: Settings, shape: Shape) -> Model:
-    size = settings.factors
+    generator: Any = Generator(shape, settings.factors)
+    discriminator: Any = Domains(shape, settings.factors)
     widths = {"history": shape.items, "friends": shape.users}
-    pools = {"history": settings.pool, "friends": settings.pool // 4}
+    pools = {"history": settings.pool, "friends": settings.pool // _FRIEND_POOL_SHARE}
     weights = {"history": 1.0, "friends": settings.social_weight}
 
     def init(key: Array, tables: Tables) -> States:
-        keys = iter(jax.random.split(key, 6))
-        networks: dict[str, Params] = {
-            name: {domain: factors.init(next(keys), shape.users, widths[domain], size) for domain in _OTHER}
-            for name in ("generator", "discriminator")
-        }
-        for domain in _OTHER:
-            networks["generator"][f"into_{domain}"] = layers(next(keys), hidden=(size, size), output=(size, size))
-        return {name: adam(own, settings.learning_rate, settings.decay) for name, own in networks.items()}
+        first, second = jax.random.split(key)
+        return train_states(
+            adamw(settings.learning_rate, settings.decay),
+            generator=generator.init(first, jnp.zeros(1, jnp.int32), method="cycle_loss"),
+            discriminator=discriminator.init(second),
+        )
 
     def generate(params: Params, tables: Tables, batch: Batch) -> Generated:
         generated = {}
         for domain in _OTHER:
-            pool = draw_pool(batch.shared_key, widths[domain], pools[domain])
-            own = _chooser(params["generator"], domain, batch.index)
+            pool = even_pool(batch.shared_key, widths[domain], pools[domain])
+            own = generator.apply(params["generator"], domain, batch.index, method="chooser")
             real = weights[domain] * policy_game.shares(pool.marks(tables[domain].take(batch.index)))
-            generated[domain] = pool.columns, factors.of_shared_items(own, slice(None), pool.columns), real
+            generated[domain] = pool.columns, own.of_shared_items(slice(None), pool.columns), real
         return generated
 
     def discriminator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:
-        loss = jnp.zeros(len(batch.index))
+        loss, judges = jnp.zeros(len(batch.index)), discriminator.apply(params["discriminator"])
         for domain, (columns, logits, real) in generated.items():
-            verdicts = factors.of_shared_items(params["discriminator"][domain], batch.index, columns)
-            loss += policy_game.discriminator_loss(verdicts, logits, real)
+            loss += policy_game.discriminator_loss(judges[domain].of_shared_items(batch.index, columns), logits, real)
         return loss
 
     def generator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:
-        loss = settings.cycle_weight * cycle_loss(params["generator"], batch.index)
+        judges = discriminator.apply(params["discriminator"])
+        loss = settings.cycle_weight * generator.apply(params["generator"], batch.index, method="cycle_loss")
         for domain, (columns, logits, real) in generated.items():
-            rewards = jax.nn.softplus(factors.of_shared_items(params["discriminator"][domain], batch.index, columns))
+            rewards = jax.nn.softplus(judges[domain].of_shared_items(batch.index, columns))
             likelihood = policy_game.likelihood_loss(logits, real)
             played = policy_game.policy_loss(rewards, logits, real) + settings.likelihood_weight * likelihood
             loss += jnp.where(batch.epoch < settings.warm_up, likelihood, played)
         return loss
 
     return Model(
-        score=factors.score,
-        init=init,
-        updates=game(discriminator_loss, generator_loss),
-        generate=generate,
-        generators=("generator",),
-        freeze=lambda params, tables: _chooser(params["generator"], "history", slice(None)),
-        epochs=settings.warm_up + 30,
-        batch_size=min(-(-shape.users // 8), 2048),
-        warm_up=settings.warm_up,
-        averaging=0.8,
-        size_settings="model.factors",
+        Learning(
+            init=init, updates=game(discriminator_loss, generator_loss), generate=SharedPass(("generator",), generate)
+        ),
+        factors.scoring(
+            lambda params, tables: generator.apply(params["generator"], "history", slice(None), method="chooser")
+        ),
+        factors.schedule_by_users(shape, epochs=30, warm_up=settings.warm_up),
     )
-
-
-def _carry(generator: Params, domain: str, vectors: Array) -> Array:
-    """Maps users' vectors from the other domain into this one."""
-    mapping = generator[f"into_{domain}"]
-    return dense(mapping["output"], jax.nn.relu(dense(mapping["hidden"], vectors)))
-
-
-def _chooser(generator: Params, domain: str, users: Array | slice) -> Factors:
-    """A domain's factors for these users, each of whom adds what carries over from the other domain to their vector."""
-    carried = _carry(generator, domain, generator[_OTHER[domain]]["users"][users])
-    return generator[domain] | {"users": generator[domain]["users"][users] + carried}
-
-
-def cycle_loss(generator: Params, users: Array) -> Array:
-    """[batch]: how far a user's two vectors move on a trip to the other domain and back."""
-    loss = jnp.zeros(len(users))
-    for domain, other in _OTHER.items():
-        start = generator[domain]["users"][users]
-        back = _carry(generator, domain, _carry(generator, other, start))
-        loss += jnp.sqrt(jnp.sum((back - start) ** 2, 1) + 1e-12)
-    return loss

@@ -1,19 +1,29 @@
 """DiffNet++ (Wu et al., TKDE): vectors spread over the trust graph and the interaction graph, weighted by attention."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
-import jax
+import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
-from scipy import sparse
 
 from common.baselines import pairs
-from common.baselines.factors import Factors
-from common.baselines.networks import adam, dense
-from common.data.rows import Rows
+from common.baselines.factors import Factorisation, Factors, factors_in
+from common.data.dataset import Shape, TrainingData
+from common.model.optimiser import adamw, train_states
+from common.model.records import (
+    Batch,
+    Model,
+    Params,
+    States,
+    Tables,
+    Update,
+)
+from common.model.rows import Rows
 from common.settings import setting
-from common.training.model import Batch, Model, Params, Shape, States, Tables, Update
+
+_SOCIAL_PRIOR, _PERSONAL_PRIOR = 0.3, 0.7  # the released code's, on the attention to each graph
+_STEPS_IN_AN_EPOCH = 4  # each passes over both whole graphs
 
 
 @dataclass(frozen=True)
@@ -21,7 +31,7 @@ class Settings(pairs.Settings):
     social: ClassVar[bool] = True
 
     # The length of a user's or an item's vector in each layer.
-    factors: int = setting(32, at_least=1, search=[16, 32, 64])
+    factors: int = setting(32, at_least=1, search=[16, 32, 64], memory=True)
     # Adam's step size.
     learning_rate: float = setting(0.03, above=0)
     # The penalty on the vectors of each draw, before diffusion.
@@ -30,57 +40,66 @@ class Settings(pairs.Settings):
     depth: int = setting(2, at_least=1)
 
 
+class Layer(nn.Module):
+    """One round of diffusion. A node attends first to its neighbours in each graph, and then to the graphs."""
+
+    @nn.compact
+    def __call__(self, vectors: tuple[Array, Array], graphs: Tables) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+        """The next vectors of users and items, as both the carry and the output of a scan."""
+        users, items = vectors
+        of_users = nn.Dense(4, kernel_init=nn.initializers.zeros, name="users")
+        of_items = nn.Dense(3, kernel_init=nn.initializers.zeros, name="items")
+
+        def weigh(attention: nn.Dense, role: int, vectors: Array) -> Array:
+            return jnp.exp(jnp.tanh(attention(vectors)[:, role, None]))
+
+        friends = weighted_mean(graphs["neighbours"], users, weigh(of_users, 0, users))
+        holders = weighted_mean(graphs["holders"], users, weigh(of_users, 1, users))
+        interests = weighted_mean(graphs["history"].binary(), items, weigh(of_items, 0, items))
+        # A user with no friends gives the trust graph no weight.
+        social = (weigh(of_users, 2, users + friends) + _SOCIAL_PRIOR) * (graphs["neighbours"].length[:, None] > 0)
+        personal = weigh(of_users, 3, users + interests) + _PERSONAL_PRIOR
+        kept, taken = weigh(of_items, 1, items) + 1, weigh(of_items, 2, holders) + 1
+        users = (users + (social * friends + personal * interests) / (social + personal)) / 2
+        items = (kept * items + taken * holders) / (kept + taken)
+        return (users, items), (users, items)
+
+
+class Diffusion(nn.Module):
+    depth: int
+
+    @nn.compact
+    def __call__(self, start: Factors, graphs: Tables) -> Factors:
+        """The vectors of all layers, side by side."""
+        layers = nn.scan(
+            Layer, variable_axes={"params": 0}, split_rngs={"params": True}, in_axes=nn.broadcast, length=self.depth
+        )
+        _, (users, items) = layers(name="layers")((start.users, start.items), graphs)
+        return Factors(jnp.hstack([start.users, *users]), jnp.hstack([start.items, *items]), start.bias)
+
+
 def build(settings: Settings, shape: Shape) -> Model:
-    def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
-        return {"holders": Rows.of(positives.T.tocsr()), "circle": Rows.of(trust.maximum(trust.T).tocsr())}
+    diffusion: Any = Diffusion(settings.depth)
+
+    def prepare(data: TrainingData) -> Tables:
+        neighbours = data.trust.maximum(data.trust.T).tocsr()
+        return {"holders": Rows.of(data.positives.T.tocsr()), "neighbours": Rows.of(neighbours)}
 
     def init(key: Array, tables: Tables) -> States:
-        attention = {
-            side: {
-                "weights": jnp.zeros((settings.depth, settings.factors, roles)),
-                "bias": jnp.zeros((settings.depth, roles)),
-            }
-            for side, roles in (("users", 4), ("items", 3))
-        }
-        return base.init(key, tables) | {"attention": adam(attention, settings.learning_rate)}
+        start = factors_in(Factorisation(shape.users, shape.items, settings.factors).init(key))
+        return train_states(adamw(settings.learning_rate), attention=diffusion.init(key, start, tables))
+
+    def final(params: Params, tables: Tables) -> Factors:
+        return diffusion.apply(params["attention"], factors_in(params["factors"]), tables)
 
     def loss(params: Params, generated: None, tables: Tables, batch: Batch) -> Array:
         drawn = pairs.draw(tables, batch)
-        return pairs.bpr_loss(_diffuse(params, tables), drawn) + settings.l2 * pairs.penalty(params["factors"], drawn)
+        penalty = pairs.penalty(factors_in(params["factors"]), drawn)
+        return pairs.bpr_loss(final(params, tables), drawn) + settings.l2 * penalty
 
-    base = pairs.model(settings, shape, Update("bpr", ("factors", "attention"), loss), more_tables=prepare, steps=4)
-    return base._replace(init=init, freeze=lambda params, tables: pairs.ranking(_diffuse(params, tables), tables))
-
-
-def _diffuse(params: Params, tables: Tables) -> Factors:
-    """The vectors of all layers, side by side."""
-
-    def advance(vectors: Factors, attention: Params) -> tuple[Factors, Factors]:
-        vectors = _layer(attention, vectors["users"], vectors["items"], tables)
-        return vectors, vectors
-
-    start = {side: params["factors"][side] for side in ("users", "items")}
-    _, later = jax.lax.scan(advance, start, params["attention"])
-    return params["factors"] | {side: jnp.hstack([start[side], *later[side]]) for side in start}
-
-
-def _layer(attention: Params, users: Array, items: Array, tables: Tables) -> Factors:
-    """The next vectors. A node attends first to its neighbours in each graph, and then to the graphs."""
-
-    def weigh(side: str, role: int, vectors: Array) -> Array:
-        return jnp.exp(jnp.tanh(dense(attention[side], vectors)[:, role, None]))
-
-    friends = weighted_mean(tables["circle"], users, weigh("users", 0, users))
-    holders = weighted_mean(tables["holders"], users, weigh("users", 1, users))
-    interests = weighted_mean(tables["history"].binary(), items, weigh("items", 0, items))
-    # The constants are the released code's priors. A user with no friends gives the trust graph no weight.
-    social = (weigh("users", 2, users + friends) + 0.3) * (tables["circle"].length[:, None] > 0)
-    personal = weigh("users", 3, users + interests) + 0.7
-    kept, taken = weigh("items", 1, items) + 1, weigh("items", 2, holders) + 1
-    return {
-        "users": (users + (social * friends + personal * interests) / (social + personal)) / 2,
-        "items": (kept * items + taken * holders) / (kept + taken),
-    }
+    update = Update("bpr", ("factors", "attention"), loss)
+    learning = pairs.learning(settings, shape, update, more_tables=prepare, more_networks=init)
+    return Model(learning, pairs.scoring(final), pairs.schedule(shape, _STEPS_IN_AN_EPOCH))
 
 
 def weighted_mean(graph: Rows, vectors: Array, weights: Array) -> Array:

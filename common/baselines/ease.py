@@ -14,43 +14,53 @@ from jax import Array
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
-from common.baselines.catalogue import with_tail
-from common.data.rows import Rows
+from common.baselines.capping import with_tail
+from common.data.dataset import Shape, TrainingData
 from common.errors import InputError
-from common.settings import setting
-from common.training.devices import require_memory
-from common.training.model import Model, Query, Shape, Tables
+from common.model.memory import require_memory
+from common.model.records import (
+    Learning,
+    Model,
+    Query,
+    Scoring,
+    Tables,
+)
+from common.model.rows import Rows
+from common.settings import auto, filled, setting
 
 _BLOCK = 512  # rows that are dense at one time
 _DENSE_SHARE = 0.04  # a row this full multiplies faster as a dense one
 _COPIES = 3  # of the inverse: on the host, on the device and as scoring weights
+_L2, _L2_FOR_EACH_ITEM = 100, 5  # of a mean history: longer ones make the Gram matrix larger
 
 
 @dataclass(frozen=True)
 class Settings:
-    # The ridge penalty λ. 0 sizes it from the mean length of a history.
-    l2: float = setting(0.0, at_least=0, search=(30.0, 3000.0))
+    # The ridge penalty λ. Auto goes by the mean length of a history.
+    l2: float = auto(float, at_least=0, search=(30.0, 3000.0))
     # The side of the largest matrix to invert. With more users and more items than this, only this many of the most
     # popular items are modelled, and the others rank last, by popularity.
-    max_size: int = setting(12_000, at_least=1)
+    max_size: int = setting(12_000, at_least=1, memory=True)
+
+
+def sized(settings: Settings, data: TrainingData) -> Settings:
+    return filled(settings, l2=_L2 + _L2_FOR_EACH_ITEM * data.shape.mean_history)
 
 
 def build(settings: Settings, shape: Shape) -> Model:
-    l2 = settings.l2 or 100 + 5 * shape.interactions / shape.users
-    size = min(shape.users, shape.items)
-    by_users = shape.users < shape.items and size <= settings.max_size
-    size = min(size, settings.max_size)
+    by_users = shape.users < shape.items and shape.users <= settings.max_size
+    size = min(shape.users, shape.items, settings.max_size)
 
-    def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
-        require_memory(_COPIES * 4 * size**2, "Lower model.max_size.")
-        return _solve_users(positives, l2) if by_users else _solve_items(positives[:, :size], l2)
+    def prepare(data: TrainingData) -> Tables:
+        require_memory(_COPIES * 4 * size**2)
+        return (
+            _solve_users(data.positives, settings.l2)
+            if by_users
+            else _solve_items(data.positives[:, :size], settings.l2)
+        )
 
-    return Model(
-        prepare=prepare,
-        freeze=lambda params, tables: tables,
-        score=partial(_score_by_users, l2) if by_users else partial(_score_by_items, shape.items),
-        serves_new_users=True,
-    )
+    score = partial(_score_by_users, settings.l2) if by_users else partial(_score_by_items, shape.items)
+    return Model(Learning(prepare), Scoring(lambda params, tables: tables, score, serves_new_users=True))
 
 
 def _solve_items(positives: sparse.csr_array, l2: float) -> Tables:

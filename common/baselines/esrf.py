@@ -1,27 +1,40 @@
 """ESRF (Yu et al., TKDE): a generator picks each user's neighbours, over whom a graph network spreads its vectors."""
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from scipy import sparse
 
-from common.baselines import factors, pairs
-from common.baselines.factors import Factors
+from common.baselines import pairs
+from common.baselines.factors import Factors, factors_in, small_vectors
+from common.baselines.layers import gumbel_softmax, unit
 from common.baselines.motifs import motif_graph
 from common.baselines.neighbours import as_table, row_shares
-from common.baselines.networks import adam, gumbel_softmax, unit
-from common.data.rows import Rows
+from common.data.dataset import Shape, TrainingData
+from common.model.optimiser import adamw, train_states
+from common.model.records import (
+    Batch,
+    Model,
+    Params,
+    SharedPass,
+    States,
+    Tables,
+    Update,
+)
+from common.model.rows import Rows
 from common.settings import setting
-from common.training.model import Batch, Model, Params, Shape, States, Tables, Update
 
 _DEPTH = 2  # of both graph networks
 _TEMPERATURE = 0.2
 _HIDDEN = 16  # the generator's width
 _PICKS = 4  # neighbours that it draws for each user in a step
+_STEPS_IN_AN_EPOCH = 4  # each passes over the whole graph
+_GAME_EPOCHS = 30
 
 
 @dataclass(frozen=True)
@@ -29,7 +42,7 @@ class Settings(pairs.Settings):
     social: ClassVar[bool] = True
 
     # The length of a user's or an item's vector.
-    factors: int = setting(32, at_least=1, search=[32, 64])
+    factors: int = setting(32, at_least=1, search=[32, 64], memory=True)
     # The users among whom the generator picks: each user's strongest links in the motif graph.
     candidates: int = setting(16, at_least=1)
     # The epochs before the adversarial losses start.
@@ -46,9 +59,28 @@ class Generated(NamedTuple):
     drawn: pairs.Pairs
 
 
+class Generator(nn.Module):
+    """A graph network over the motif graph."""
+
+    @nn.compact
+    def __call__(self, tables: Tables) -> Array:
+        """Logits [picks, users, candidates]."""
+        candidates = tables["candidates"]
+        vectors = total = self.param("users", small_vectors, (len(candidates), _HIDDEN))
+        selector = self.param("selector", nn.initializers.ones, (_PICKS, len(candidates)))
+        for _ in range(_DEPTH):
+            vectors = tables["motifs"].dot(vectors)
+            total += unit(vectors)
+        total /= _DEPTH + 1
+        return jnp.sum(total[:, None] * total[candidates], 2) * selector[:, candidates]
+
+
 def build(settings: Settings, shape: Shape) -> Model:
-    def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
-        graph = row_shares(motif_graph(positives, trust, settings.candidates))
+    generator: Any = Generator()
+
+    def prepare(data: TrainingData) -> Tables:
+        positives = data.positives
+        graph = row_shares(motif_graph(positives, data.trust, settings.candidates))
         candidates, strength = as_table(graph, settings.candidates)
         by_user, by_item = (sparse.diags_array(np.maximum(positives.sum(axis), 1) ** -0.5) for axis in (1, 0))
         edges = (by_user @ positives @ by_item).tocsr()
@@ -56,21 +88,16 @@ def build(settings: Settings, shape: Shape) -> Model:
         return graphs | {"candidates": candidates, "strength": strength}
 
     def init(key: Array, tables: Tables) -> States:
-        first, second = jax.random.split(key)
-        generator = {
-            "users": factors.random_vectors(first, shape.users, _HIDDEN),
-            "selector": jnp.ones((_PICKS, shape.users)),
-        }
-        return base.init(second, tables) | {"generator": adam(generator, settings.learning_rate)}
+        return train_states(adamw(settings.learning_rate), generator=generator.init(key, tables))
 
     def draw(params: Params, tables: Tables, batch: Batch) -> Array:
-        logits = _logits(params["generator"], tables)
+        logits = generator.apply(params["generator"], tables)
         uniform = jax.random.uniform(batch.shared_key, logits.shape)
         return gumbel_softmax(logits, tables["strength"], uniform, _TEMPERATURE).mean(0)
 
     def generate(params: Params, tables: Tables, batch: Batch) -> Generated:
         picked = draw(params, tables, batch)
-        return Generated(_spread(params["factors"], picked, tables), picked, pairs.draw(tables, batch))
+        return Generated(_spread(factors_in(params["factors"]), picked, tables), picked, pairs.draw(tables, batch))
 
     def discriminator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:
         final, _, drawn = generated
@@ -85,43 +112,32 @@ def build(settings: Settings, shape: Shape) -> Model:
         lead = _lead(generated._replace(picked=draw(params, tables, batch)), tables)
         return generated.drawn.valid * jax.nn.softplus(lead)
 
-    def freeze(params: Params, tables: Tables) -> Factors:
-        logits = _logits(params["generator"], tables)
+    def final(params: Params, tables: Tables) -> Factors:
+        logits = generator.apply(params["generator"], tables)
         expected = gumbel_softmax(logits, tables["strength"], jnp.full(1, 0.5), 1.0)  # equal noise is no noise
-        return pairs.ranking(_spread(params["factors"], expected.mean(0), tables), tables)
+        return _spread(factors_in(params["factors"]), expected.mean(0), tables)
 
     updates = (
         Update("discriminator", ("factors",), discriminator_loss),
-        Update("generator", ("generator",), generator_loss, lambda epoch: epoch >= settings.warm_up),
+        Update("generator", ("generator",), generator_loss, first_epoch=settings.warm_up),
     )
-    base = pairs.model(settings, shape, *updates, more_tables=prepare, steps=4)
-    return base._replace(
-        init=init,
-        generate=generate,
-        generators=("factors",),
-        freeze=freeze,
-        epochs=settings.warm_up + 30,
-        warm_up=settings.warm_up,
+    learning = pairs.learning(settings, shape, *updates, more_tables=prepare, more_networks=init)
+    return Model(
+        learning._replace(generate=SharedPass(("factors",), generate)),
+        pairs.scoring(final),
+        pairs.schedule(shape, _STEPS_IN_AN_EPOCH)._replace(
+            epochs=settings.warm_up + _GAME_EPOCHS, warm_up=settings.warm_up
+        ),
     )
-
-
-def _logits(generator: Params, tables: Tables) -> Array:
-    """[picks, users, candidates], from a graph network over the motif graph."""
-    vectors = total = generator["users"]
-    for _ in range(_DEPTH):
-        vectors = tables["motifs"].dot(vectors)
-        total += unit(vectors)
-    total /= _DEPTH + 1
-    return jnp.sum(total[:, None] * total[tables["candidates"]], 2) * generator["selector"][:, tables["candidates"]]
 
 
 def _spread(start: Factors, picked: Array, tables: Tables) -> Factors:
     """The discriminator's final vectors, given the weights `picked` [users, candidates] of each user's neighbours."""
-    users, items, final = start["users"], start["items"], dict(start)
+    users, items, final = start.users, start.items, start
     for _ in range(_DEPTH):
         social = _neighbourhood(users, picked, tables)
         users, items = tables["to_users"].dot(items) + social, tables["to_items"].dot(users)
-        final |= {"users": final["users"] + unit(users), "items": final["items"] + unit(items)}
+        final = Factors(final.users + unit(users), final.items + unit(items), final.bias)
     return final
 
 
@@ -132,5 +148,5 @@ def _neighbourhood(users: Array, picked: Array, tables: Tables) -> Array:
 def _lead(generated: Generated, tables: Tables) -> Array:
     """[batch]: how much higher users score their positives than their neighbours do."""
     final, picked, drawn = generated
-    difference = final["users"] - _neighbourhood(final["users"], picked, tables)
-    return jnp.sum(difference[drawn.users] * final["items"][drawn.items[:, 0]], 1)
+    difference = final.users - _neighbourhood(final.users, picked, tables)
+    return jnp.sum(difference[drawn.users] * final.items[drawn.items[:, 0]], 1)

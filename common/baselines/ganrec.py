@@ -1,23 +1,36 @@
 """GANRec (Yang et al., Expert Systems with Applications, 2023): BPR with hard negatives that a graph policy picks."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from scipy import sparse
 
-from common.baselines import factors, pairs
+from common.baselines import pairs
+from common.baselines.factors import factors_in
+from common.baselines.layers import GLOROT, gumbel_softmax, unit
 from common.baselines.neighbours import row_shares
-from common.baselines.networks import adam, dense, gumbel_softmax, layers, unit
-from common.data.rows import Rows
+from common.data.dataset import Shape, TrainingData
+from common.model.optimiser import adamw, train_states
+from common.model.records import (
+    Batch,
+    Model,
+    Params,
+    SharedPass,
+    States,
+    Tables,
+    Update,
+)
+from common.model.rows import Rows
 from common.settings import setting
-from common.training.model import Batch, Model, Params, Shape, States, Tables, Update
 
 _WALK = 1  # a stream of the examples' keys
 _WIDTH = 16  # of the generator's random inputs and of its vectors
+_SLOWER = 4  # the generator's rate is this many times lower, so that the discriminator keeps up
 
 
 @dataclass(frozen=True)
@@ -35,14 +48,28 @@ class Generated(NamedTuple):
     picked: Array  # int32 [batch]
 
 
+class Generator(nn.Module):
+    """A policy over candidate negatives, from the nodes' features."""
+
+    @nn.compact
+    def __call__(self, tables: Tables, users: Array, positives: Array, candidates: Array) -> Array:
+        """Logits [batch, candidates]."""
+        of_users = unit(nn.Dense(_WIDTH, kernel_init=GLOROT, name="users")(tables["users"]))
+        of_items = unit(nn.Dense(_WIDTH, kernel_init=GLOROT, name="items")(tables["items"]))
+        paired = nn.leaky_relu(of_items[positives, None] * of_items[candidates])
+        return _WIDTH * jnp.sum(of_users[users, None] * paired, 2)  # products of three unit vectors are small
+
+
 def build(settings: Settings, shape: Shape) -> Model:
-    def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
-        return _features(positives, seed) | {"holders": Rows.of(positives.T.tocsr())}
+    generator: Any = Generator()
+
+    def prepare(data: TrainingData) -> Tables:
+        return _features(data.positives, data.seed) | {"holders": Rows.of(data.positives.T.tocsr())}
 
     def init(key: Array, tables: Tables) -> States:
-        first, second = jax.random.split(key)
-        generator = layers(first, users=(3 * _WIDTH, _WIDTH), items=(3 * _WIDTH, _WIDTH))
-        return base.init(second, tables) | {"generator": adam(generator, settings.learning_rate / 4)}
+        one = jnp.zeros(1, jnp.int32)
+        variables = generator.init(key, tables, one, one, one[:, None])
+        return train_states(adamw(settings.learning_rate / _SLOWER), generator=variables)
 
     def generate(params: Params, tables: Tables, batch: Batch) -> Generated:
         users, items, _ = drawn = pairs.draw(tables, batch)
@@ -50,30 +77,30 @@ def build(settings: Settings, shape: Shape) -> Model:
         via = tables["holders"].take(items[:, 0]).sample(to_user)
         candidates = tables["history"].take(via.ravel()).sample(to_item.reshape(-1, 1)).reshape(via.shape)
         candidates = jnp.where(tables["history"].take(users).contains(candidates), items[:, 1:], candidates)
-        of_users, of_items = (unit(dense(params["generator"][side], tables[side])) for side in ("users", "items"))
-        paired = jax.nn.leaky_relu(of_items[items[:, :1]] * of_items[candidates])
-        logits = _WIDTH * jnp.sum(of_users[users, None] * paired, 2)  # products of three unit vectors are small
+        logits = generator.apply(params["generator"], tables, users, items[:, 0], candidates)
         place = gumbel_softmax(logits, jnp.ones(1), noise, 1.0).argmax(1)
         return Generated(drawn, candidates, jax.nn.softmax(logits), candidates[jnp.arange(len(users)), place])
 
     def discriminator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:
-        own, drawn, share = params["factors"], generated.drawn, settings.hard_share
+        own, drawn, share = factors_in(params["factors"]), generated.drawn, settings.hard_share
         items = jnp.column_stack([drawn.items, generated.picked])
-        positive, plain, hard = factors.of_own_items(own, drawn.users, items).T
+        positive, plain, hard = own.of_own_items(drawn.users, items).T
         ranking = share * jax.nn.softplus(hard - positive) + (1 - share) * jax.nn.softplus(plain - positive)
         return drawn.valid * ranking + settings.l2 * pairs.penalty(own, drawn)
 
     def generator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:
         """Minus the expected reward, which is the discriminator's score for the pick."""
-        rewards = factors.of_own_items(params["factors"], generated.drawn.users, generated.candidates)
+        rewards = factors_in(params["factors"]).of_own_items(generated.drawn.users, generated.candidates)
         return generated.drawn.valid * -jnp.sum(generated.policy * rewards, 1)
 
     updates = (
         Update("discriminator", ("factors",), discriminator_loss),
         Update("generator", ("generator",), generator_loss),
     )
-    base = pairs.model(settings, shape, *updates, more_tables=prepare)
-    return base._replace(init=init, generate=generate, generators=("generator",))
+    learning = pairs.learning(settings, shape, *updates, more_tables=prepare, more_networks=init)
+    return Model(
+        learning._replace(generate=SharedPass(("generator",), generate)), pairs.scoring(), pairs.schedule(shape)
+    )
 
 
 def _features(positives: sparse.csr_array, seed: int) -> Tables:

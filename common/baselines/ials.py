@@ -1,7 +1,6 @@
 """iALS (Hu, Koren and Volinsky, ICDM 2008): a factorisation of all cells, in which the positives count for more."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -9,55 +8,59 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
-from common.data.rows import Rows
-from common.settings import setting
-from common.training.devices import require_memory
-from common.training.model import Model, Query, Shape, Tables
+from common.data.dataset import Shape, TrainingData
+from common.model.memory import require_memory
+from common.model.records import (
+    ItemVectors,
+    Learning,
+    Model,
+    Tables,
+    Vectors,
+    by_vectors,
+)
+from common.model.rows import Rows
+from common.settings import auto, filled, setting
 
 _STEPS = 4  # of conjugate gradients in each solve
 _COPIES = 8  # of the factors, during a solve
+_ALPHA = 0.35  # times the root of the cells for each positive: sparser data needs its positives to weigh more
+_NOISE_MARGIN = 1.1  # the penalty lies a little above the strength of chance
 
 
 @dataclass(frozen=True)
 class Settings:
     # The length of a user's or an item's vector.
-    factors: int = setting(128, at_least=1, search=[32, 64, 128, 256])
-    # A positive weighs 1 + alpha and any other cell 1. 0 sizes it from the density of the data.
-    alpha: float = setting(0.0, at_least=0, search=(0.5, 50.0))
-    # The ridge penalty on every vector. 0 sizes it from the data.
-    l2: float = setting(0.0, at_least=0, search=(5.0, 300.0))
+    factors: int = setting(128, at_least=1, search=[32, 64, 128, 256], memory=True)
+    # A positive weighs 1 + alpha and any other cell 1. Auto goes by the density of the data.
+    alpha: float = auto(float, at_least=0, search=(0.5, 50.0))
+    # The ridge penalty on every vector. Auto goes by the strength of chance.
+    l2: float = auto(float, at_least=0, search=(5.0, 300.0))
     # Times that the users and then the items are solved for.
     sweeps: int = setting(8, at_least=1)
 
 
+def sized(settings: Settings, data: TrainingData) -> Settings:
+    shape = data.shape
+    settings = filled(settings, alpha=_ALPHA * (shape.users * shape.items / shape.interactions) ** 0.5)
+    return filled(settings, l2=(1 + settings.alpha) * _NOISE_MARGIN * _noise(data.positives))
+
+
 def build(settings: Settings, shape: Shape) -> Model:
-    alpha = settings.alpha or 0.35 * (shape.users * shape.items / shape.interactions) ** 0.5
+    def prepare(data: TrainingData) -> Tables:
+        require_memory(_COPIES * 4 * settings.factors * (shape.users + shape.items))
+        start = np.random.default_rng(data.seed).standard_normal((shape.items, settings.factors), np.float32) / 10
+        history, holders = Rows.of(data.positives), Rows.of(data.positives.T.tocsr())
+        return {"items": _alternate(history, holders, start, settings.alpha, settings.l2, settings.sweeps)}
 
-    def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
-        require_memory(_COPIES * 4 * settings.factors * (shape.users + shape.items), "Lower model.factors.")
-        l2 = settings.l2 or (1 + alpha) * _noise(positives)
-        start = np.random.default_rng(seed).standard_normal((shape.items, settings.factors), np.float32) / 10
-        return {
-            "items": _alternate(Rows.of(positives), Rows.of(positives.T.tocsr()), start, alpha, l2, settings.sweeps)
-        }
-
-    return Model(
-        prepare=prepare,
-        freeze=lambda params, tables: tables["items"],
-        score=partial(_score, alpha),
-        serves_new_users=True,
-    )
+    # Known and new users alike are solved for from their history.
+    vectors: Vectors[Array] = Vectors(lambda white, query: solve(query.history, white, settings.alpha), ItemVectors)
+    return Model(Learning(prepare), by_vectors(lambda params, tables: tables["items"], vectors, serves_new_users=True))
 
 
 def _noise(positives: sparse.csr_array) -> float:
     """Roughly the singular value that chance alone gives. The penalty should drop every direction weaker than that."""
     typical_column = np.exp(np.log(positives.sum(0)[positives.indices]).mean(dtype=np.float64))
-    return 1.1 * float(typical_column * positives.nnz / positives.shape[0]) ** 0.25
-
-
-def _score(alpha: float, white_items: Array, query: Query) -> Array:
-    """Known and new users alike are solved for from their history."""
-    return solve(query.history, white_items, alpha) @ white_items.T
+    return float(typical_column * positives.nnz / positives.shape[0]) ** 0.25
 
 
 @jax.jit

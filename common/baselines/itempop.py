@@ -4,8 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from common.data.dataset import Shape
 from common.evaluation.scorer import same_for_all
-from common.training.model import Model, Shape
+from common.model.records import (
+    Learning,
+    Model,
+    Scoring,
+)
 
 
 @dataclass(frozen=True)
@@ -15,8 +20,6 @@ class Settings:
 
 def build(settings: Settings, shape: Shape) -> Model:
     return Model(
-        prepare=lambda positives, trust, seed: {"logits": np.log1p(positives.sum(0), dtype=np.float32)},
-        freeze=lambda params, tables: tables["logits"],
-        score=same_for_all,
-        serves_new_users=True,
+        Learning(lambda data: {"logits": np.log1p(data.positives.sum(0), dtype=np.float32)}),
+        Scoring(lambda params, tables: tables["logits"], same_for_all, serves_new_users=True),
     )

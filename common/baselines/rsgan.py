@@ -1,22 +1,37 @@
 """RSGAN (Yu et al., ICDM 2019): a generator picks a reliable friend's item, which social BPR then learns from."""
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
 from scipy import sparse
 
-from common.baselines import factors, pairs
+from common.baselines import pairs
+from common.baselines.factors import factors_in, small_vectors
+from common.baselines.layers import gumbel_softmax
 from common.baselines.neighbours import as_table, row_shares, strongest
-from common.baselines.networks import adam, gumbel_softmax
+from common.data.dataset import Shape, TrainingData
+from common.model.optimiser import adamw, train_states
+from common.model.records import (
+    Batch,
+    Model,
+    Params,
+    SharedPass,
+    States,
+    Tables,
+    Update,
+)
 from common.settings import setting
-from common.training.model import Batch, Model, Params, Shape, States, Tables, Update
 
 _OFFER, _GUMBEL, _POSITIVE, _NEGATIVE = range(4)  # streams of the examples' keys
 _TEMPERATURE = 0.1
 _HIDDEN = 16  # the generator's width
+_SLOWER = 4  # the generator's rate is this many times lower, so that the discriminator keeps up
+_MOST_DRAWS = 64  # of a user's positives in a step
+_EPOCHS, _STEPS_IN_AN_EPOCH, _LARGEST_BATCH = 60, 8, 4096
 
 
 @dataclass(frozen=True)
@@ -35,35 +50,50 @@ class Generated(NamedTuple):
     positives: Array  # int32 [batch, draws]
 
 
-def build(settings: Settings, shape: Shape) -> Model:
-    mean_length = shape.interactions / shape.users
-    draws = min(round(mean_length) + 1, 64)
+class Generator(nn.Module):
+    """An autoencoder over a user's seed friends, plus a weight for each item that they offer."""
 
-    def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
-        seeds, closeness = as_table(seed_friends(positives, trust, settings.seeds), settings.seeds)
+    users: int
+    items: int
+
+    @nn.compact
+    def __call__(self, user: Array, seeds: Array, closeness: Array, items: Array) -> Array:
+        """Users [batch] and three arrays [batch, seeds] -> logits [batch, seeds]."""
+        encoder, own, decoder = (
+            self.param(name, small_vectors, (self.users, _HIDDEN)) for name in ("encoder", "own", "decoder")
+        )
+        item_weights = self.param("item_weights", nn.initializers.zeros, (self.items,))
+        hidden = nn.sigmoid(jnp.sum(closeness[..., None] * encoder[seeds], 1) + own[user])
+        return jnp.sum(hidden[:, None] * decoder[seeds], 2) + item_weights[items]
+
+
+def build(settings: Settings, shape: Shape) -> Model:
+    generator: Any = Generator(shape.users, shape.items)
+    draws = min(round(shape.mean_history) + 1, _MOST_DRAWS)
+
+    def prepare(data: TrainingData) -> Tables:
+        seeds, closeness = as_table(seed_friends(data.positives, data.trust, settings.seeds), settings.seeds)
         return {"seeds": seeds, "closeness": closeness}
 
     def init(key: Array, tables: Tables) -> States:
-        first, second = jax.random.split(key)
-        encoder, own, decoder = jnp.split(factors.random_vectors(first, 3 * shape.users, _HIDDEN), 3)
-        generator = {"encoder": encoder, "own": own, "decoder": decoder, "item_weights": jnp.zeros(shape.items)}
-        return base.init(second, tables) | {"generator": adam(generator, settings.learning_rate / 4)}
+        seeds = tables["seeds"][:1]
+        variables = generator.init(key, jnp.zeros(1, jnp.int32), seeds, tables["closeness"][:1], seeds)
+        return train_states(adamw(settings.learning_rate / _SLOWER), generator=variables)
 
     def generate(params: Params, tables: Tables, batch: Batch) -> Generated:
-        own, history = params["generator"], tables["history"].take(batch.index)
+        history = tables["history"].take(batch.index)
         seeds, closeness = tables["seeds"][batch.index], tables["closeness"][batch.index]
         offers = tables["history"].take(seeds.ravel())
         items = offers.sample(batch.uniform(_OFFER, settings.seeds).reshape(-1, 1)).reshape(seeds.shape)
         usable = (offers.length.reshape(seeds.shape) > 0) & ~history.contains(items)
-        hidden = jax.nn.sigmoid(jnp.sum(closeness[..., None] * own["encoder"][seeds], 1) + own["own"][batch.index])
-        logits = jnp.sum(hidden[:, None] * own["decoder"][seeds], 2) + own["item_weights"][items]
+        logits = generator.apply(params["generator"], batch.index, seeds, closeness, items)
         choice = gumbel_softmax(logits, closeness * usable, batch.uniform(_GUMBEL, settings.seeds), _TEMPERATURE)
         return Generated(items, choice, history.sample(batch.uniform(_POSITIVE, draws)))
 
     def judge(params: Params, generated: Generated, batch: Batch) -> tuple[Array, Array]:
         """The scores of the positives [batch, draws] and of the generated item [batch, 1]."""
-        offered = factors.of_own_items(params["factors"], batch.index, generated.items)
-        positive = factors.of_own_items(params["factors"], batch.index, generated.positives)
+        offered = factors_in(params["factors"]).of_own_items(batch.index, generated.items)
+        positive = factors_in(params["factors"]).of_own_items(batch.index, generated.positives)
         return positive, jnp.sum(generated.choice * offered, 1, keepdims=True)
 
     def generator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:
@@ -71,31 +101,27 @@ def build(settings: Settings, shape: Shape) -> Model:
         return jnp.mean(positive - chosen, 1)
 
     def discriminator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:
-        own, history = params["factors"], tables["history"].take(batch.index)
+        own, history = factors_in(params["factors"]), tables["history"].take(batch.index)
         negatives, valid = pairs.negatives(tables, history, batch.uniform(_NEGATIVE, draws))
         positive, chosen = judge(params, generated, batch)
-        negative = factors.of_own_items(own, batch.index, negatives)
+        negative = own.of_own_items(batch.index, negatives)
         through = jax.nn.softplus(chosen - positive) + jax.nn.softplus(negative - chosen)
         share = settings.social_share * generated.choice.sum(1, keepdims=True)
         ranking = share * through + (1 - share) * jax.nn.softplus(negative - positive)
-        vectors = (
-            own["users"][batch.index, None] ** 2 + own["items"][generated.positives] ** 2 + own["items"][negatives] ** 2
-        )
+        vectors = own.users[batch.index, None] ** 2 + own.items[generated.positives] ** 2 + own.items[negatives] ** 2
         # A user's draws stand for all of that user's pairs.
-        return history.length / mean_length * jnp.mean(valid * (ranking + settings.l2 * vectors.sum(2) / 2), 1)
+        return history.length / shape.mean_history * jnp.mean(valid * (ranking + settings.l2 * vectors.sum(2) / 2), 1)
 
     updates = (
         Update("generator", ("generator",), generator_loss),
         Update("discriminator", ("factors",), discriminator_loss),
     )
-    base = pairs.model(settings, shape, *updates, more_tables=prepare)
-    return base._replace(
-        init=init,
-        generate=generate,
-        generators=("generator",),
-        examples=lambda tables: shape.users,
-        epochs=60,
-        batch_size=min(-(-shape.users // 8), 4096),
+    learning = pairs.learning(settings, shape, *updates, more_tables=prepare, more_networks=init)
+    batch_size = min(-(-shape.users // _STEPS_IN_AN_EPOCH), _LARGEST_BATCH)
+    return Model(
+        learning._replace(generate=SharedPass(("generator",), generate), examples=lambda tables: shape.users),
+        pairs.scoring(),
+        pairs.schedule(shape)._replace(epochs=_EPOCHS, batch_size=batch_size),
     )
 
 

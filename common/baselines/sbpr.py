@@ -9,11 +9,19 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
-from common.baselines import factors, pairs
-from common.data.rows import Rows
+from common.baselines import pairs
+from common.baselines.factors import factors_in
+from common.data.dataset import Shape, TrainingData
+from common.model.memory import require_memory
+from common.model.records import (
+    Batch,
+    Model,
+    Params,
+    Tables,
+    Update,
+)
+from common.model.rows import Rows
 from common.settings import setting
-from common.training.devices import require_memory
-from common.training.model import Batch, Model, Params, Shape, Tables, Update
 
 _SOCIAL = 1  # a stream of the examples' keys
 _BYTES = 32  # for each of a user's friends' items, while they are counted
@@ -28,21 +36,22 @@ class Settings(pairs.Settings):
 
 
 def build(settings: Settings, shape: Shape) -> Model:
-    def prepare(positives: sparse.csr_array, trust: sparse.csr_array, seed: int) -> Tables:
-        return {"social": Rows.of(social_items(positives, trust))}
+    def prepare(data: TrainingData) -> Tables:
+        return {"social": Rows.of(social_items(data.positives, data.trust))}
 
     def loss(params: Params, generated: None, tables: Tables, batch: Batch) -> Array:
-        drawn = pairs.draw(tables, batch)
+        vectors, drawn = factors_in(params["factors"]), pairs.draw(tables, batch)
         social = tables["social"].take(drawn.users)
         entry = social.start + (batch.uniform(_SOCIAL) * social.length).astype(jnp.int32)
         items = jnp.column_stack([drawn.items, social.columns[entry]])
-        own, other, friends = factors.of_own_items(params["factors"], drawn.users, items).T
+        own, other, friends = vectors.of_own_items(drawn.users, items).T
         through = jax.nn.softplus((friends - own) / (1 + social.values[entry])) + jax.nn.softplus(other - friends)
         share = settings.social_share * (social.length > 0)
         ranking = share * through + (1 - share) * jax.nn.softplus(other - own)
-        return drawn.valid * ranking + settings.l2 * pairs.penalty(params["factors"], drawn)
+        return drawn.valid * ranking + settings.l2 * pairs.penalty(vectors, drawn)
 
-    return pairs.model(settings, shape, Update("sbpr", ("factors",), loss), more_tables=prepare)
+    learning = pairs.learning(settings, shape, Update("sbpr", ("factors",), loss), more_tables=prepare)
+    return Model(learning, pairs.scoring(), pairs.schedule(shape))
 
 
 def social_items(positives: sparse.csr_array, trust: sparse.csr_array) -> sparse.csr_array:

@@ -1,145 +1,114 @@
-"""Rows in the user's own ids to a split `Dataset`."""
+"""Events in the user's own ids to a split `Dataset`. The split comes first, and repeats merge on each side of it."""
 
 import logging
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from common.data.dataset import Dataset, Interactions
-from common.data.encoding import encode_test, encode_with_times, pair_keys
-from common.data.ids import codes, in_order
+from common.data.dataset import Dataset
+from common.data.events import Events, RawEvents, pair_keys
+from common.data.ids import Vocabulary, in_order
+from common.data.interactions import Interactions, merge
 from common.data.settings import DataSettings
 from common.data.splitting import held_out
-from common.data.trust import trust_graph
+from common.data.trust import Links, trust_graph
 from common.errors import InputError
 
 logger = logging.getLogger(__name__)
 
 
-class _Split(NamedTuple):
-    """Rows whose codes follow the order of the ids, which is what the random draws go by."""
-
-    known: Interactions
-    time: np.ndarray | None  # of the known rows
-    test: Interactions
-    strangers: int = 0  # test pairs whose users have no code
-
-
-def assemble(
-    settings: DataSettings, ratings: pd.DataFrame, test: pd.DataFrame | None, trust: pd.DataFrame | None
-) -> Dataset:
-    """Merges, splits and numbers what `read_ratings` and `read_trust` return."""
-    users, items = in_order(ratings["user"].cat.categories), in_order(ratings["item"].cat.categories)
-    known, time = encode_with_times(ratings, users, items, settings.min_rating)
-    merged = len(ratings) - len(known)
-    _check_positives(known, ratings, settings)
+def assemble(settings: DataSettings, ratings: RawEvents, test: RawEvents | None, trust: Links | None) -> Dataset:
+    """Splits, merges and numbers. Until the last step codes follow the order of the ids, which the draws go by."""
+    users, items = (Vocabulary(in_order(ids.categories)) for ids in (ratings.user, ratings.item))
+    events = ratings.encode(users, items)
     if test is None:
-        known, time, tested, strangers = _draw_test(known, time, settings, ratings.attrs["source"])
+        events, later = _draw_test(events, settings, ratings.source)
+        strangers = 0
     else:
-        known, time, tested, strangers = _given_test(known, test, users, items, settings)
-    held = _draw_validation(known, time, settings)
-    del time
+        _check_shares_ids(test, users, items)
+        later = test.encode_test(users, items)
+        strangers = len(np.unique(pair_keys(test.user.codes, test.item.codes)[users.codes(test.user) < 0]))
+    manner = settings.split if test is None else "random"
+    validates = held_out(events, manner, settings.validation_fraction, np.random.default_rng([settings.split_seed, 1]))
 
-    is_rater = np.bincount(known.user, minlength=len(users)) > 0
-    dropped = strangers + int(np.count_nonzero(~is_rater[tested.user]))
-    tested, users = tested.select(is_rater[tested.user]), users[is_rater]
+    is_rater = np.bincount(events.user, minlength=len(users)) > 0
+    dropped = strangers + len(merge(later.select(~is_rater[later.user]), settings))
+    later, users = later.select(is_rater[later.user]), Vocabulary(users.ids[is_rater])
     graph = sparse.csr_array((len(users), len(users)), dtype=np.float32)
     if trust is not None:
         users, graph = trust_graph(trust, users)
 
-    catalogue, beyond = _item_order(known, held, tested)
-    user_code, item_code = (np.cumsum(is_rater) - 1).astype(np.int32), np.zeros(tested.shape[1], np.int32)
+    catalogue, beyond = _item_order(events, merge(events.select(~validates), settings), later)
+    user_code, item_code = (np.cumsum(is_rater) - 1).astype(np.int32), np.zeros(later.shape[1], np.int32)
     item_code[np.append(catalogue, beyond)] = np.arange(len(catalogue) + len(beyond))
-    tested, _ = _renumbered(tested, user_code, item_code, (len(users), len(catalogue) + len(beyond)))
-    known, order = _renumbered(known, user_code, item_code, (len(users), len(catalogue)))
-    train, validation = known.select(~held[order]), known.select(held[order])
+    later = _recoded(later, user_code, item_code, (len(users), len(catalogue) + len(beyond))).sorted()
+    events = _recoded(events, user_code, item_code, (len(users), len(catalogue)))
+    order = events.order()
+    events, validates = events.select(order), validates[order]
 
+    known, train = merge(events, settings), merge(events.select(~validates), settings)
+    _check_positives(known, ratings, settings)
+    validation, held = merge(events.select(validates), settings).without(train), merge(later, settings)
+    tested = held.without(known)
+    if test is not None and not len(tested):
+        raise InputError(f"{test.source} has no pair of a known user that is not also in the training ratings.")
     protocol = _protocol(settings, given=test is not None) | {
         "users": len(users),
         "items": len(catalogue),
         "train_rows": len(train),
         "validation_rows": len(validation),
         "test_rows": len(tested),
-        "test_has_ratings": "rating" in (ratings if test is None else test),
         "trust_links": int(graph.nnz),
-        "merged_rows": merged,
+        "merged_rows": len(events) - len(known),
+        "repeated_test_rows": len(held) - len(tested),
         "dropped_test_rows": dropped,
         "unseen_test_items": len(beyond),
     }
     _log(protocol, known)
-    rated = bool((known.rating != 1).any())
-    return Dataset(users, items[catalogue], known, train, validation, tested, graph, rated, protocol)
+    ids = users.ids, items.ids[catalogue]
+    return Dataset(*ids, events, validates, known, train, validation, tested, graph, ratings.form, protocol)
 
 
-def _draw_test(rows: Interactions, time: np.ndarray | None, settings: DataSettings, source: str) -> _Split:
-    if settings.split == "time" and (time is None or time.min() == time.max()):
-        found = "no time column" if time is None else "the same time on every row"
+def _draw_test(events: Events, settings: DataSettings, source: str) -> tuple[Events, Events]:
+    if settings.split == "time" and (events.time is None or events.time.min() == events.time.max()):
+        found = "no time column" if events.time is None else "the same time on every row"
         raise InputError(f"data.split=time needs times, and {source} has {found}.")
-    held = held_out(rows.user, time, settings.split, settings.test_fraction, np.random.default_rng(settings.split_seed))
-    return _Split(rows.select(~held), None if time is None else time[~held], rows.select(held))
+    if settings.split == "leave_one_out" and events.time is None:
+        logger.warning(f"{source} has no times, so leave_one_out holds out a random item of each user.")
+    held = held_out(events, settings.split, settings.test_share, np.random.default_rng(settings.split_seed))
+    return events.select(~held), events.select(held)
 
 
-def _given_test(
-    known: Interactions, test: pd.DataFrame, users: pd.Index, items: pd.Index, settings: DataSettings
-) -> _Split:
-    _check_test(test, known, users, items)
-    strangers = test.loc[codes(test["user"], users) < 0, ["user", "item"]].drop_duplicates()
-    return _Split(known, None, encode_test(test, users, items, settings.min_rating), len(strangers))
+def _recoded(events: Events, user_code: np.ndarray, item_code: np.ndarray, shape: tuple[int, int]) -> Events:
+    return replace(events, user=user_code[events.user], item=item_code[events.item], shape=shape)
 
 
-def _draw_validation(known: Interactions, time: np.ndarray | None, settings: DataSettings) -> np.ndarray:
-    rng = np.random.default_rng([settings.split_seed, 1])
-    held = held_out(known.user, time, settings.split, settings.validation_fraction, rng)
-    has_history = np.bincount(known.user[~held], minlength=known.shape[0]) > 0
-    return held & has_history[known.user]
-
-
-def _renumbered(
-    rows: Interactions, user_code: np.ndarray, item_code: np.ndarray, shape: tuple[int, int]
-) -> tuple[Interactions, np.ndarray]:
-    """The rows under their final codes, sorted again, and where each came from."""
-    rows = replace(rows, user=user_code[rows.user], item=item_code[rows.item], shape=shape)
-    order = np.argsort(pair_keys(rows.user, rows.item))
-    return rows.select(order), order
-
-
-def _item_order(known: Interactions, held: np.ndarray, test: Interactions) -> tuple[np.ndarray, np.ndarray]:
-    """The items of `known` from the most to the least popular outside `held`, and the items that only `test` has."""
+def _item_order(known: Events, train: Interactions, test: Events) -> tuple[np.ndarray, np.ndarray]:
+    """The items of `known` from the most to the least popular in `train`, and the items that only `test` has."""
     width = test.shape[1]
     is_known = np.bincount(known.item, minlength=width) > 0
-    by_popularity = np.argsort(-np.bincount(known.item[known.positive & ~held], minlength=width), kind="stable")
+    by_popularity = np.argsort(-np.bincount(train.item[train.positive], minlength=width), kind="stable")
     is_tested = np.bincount(test.item, minlength=width) > 0
     return by_popularity[is_known[by_popularity]], np.flatnonzero(is_tested & ~is_known)
 
 
-def _check_positives(rows: Interactions, ratings: pd.DataFrame, settings: DataSettings) -> None:
-    source, threshold = ratings.attrs["source"], f"data.min_rating={settings.min_rating:g}"
-    if "rating" not in ratings and settings.min_rating > 1:
+def _check_positives(rows: Interactions, ratings: RawEvents, settings: DataSettings) -> None:
+    source, threshold = ratings.source, f"data.min_rating={settings.min_rating:g}"
+    if not len(rows.rated()) and settings.min_rating > 1:
         raise InputError(f"{threshold} needs ratings, and {source} has no rating column.")
     if not rows.positive.any():
         rule = f"reaches {threshold}" if math.isfinite(settings.min_rating) else "is above 0"
-        raise InputError(f"No rating in {source} {rule}: the highest is {rows.rating.max():g}. Set data.min_rating.")
+        highest = rows.rated().rating.max(initial=-np.inf)
+        raise InputError(f"No rating in {source} {rule}: the highest is {highest:g}. Set data.min_rating.")
 
 
-def _check_test(test: pd.DataFrame, known: Interactions, users: pd.Index, items: pd.Index) -> None:
-    user, item = codes(test["user"], users), codes(test["item"], items)
-    source = test.attrs["source"]
-    for name, found in (("user", user), ("item", item)):
-        if (found < 0).all():
-            raise InputError(f"{source} shares no {name} id with the training ratings.")
-    trained, pairs = pair_keys(known.user, known.item), pair_keys(user, item)
-    shared = np.flatnonzero(trained[np.searchsorted(trained[:-1], pairs)] == pairs)
-    if len(shared):
-        first = shared[0]
-        raise InputError(
-            f"{source}, {test.index.name} {test.index[first]}: user {str(users[user[first]])!r} and item "
-            f"{str(items[item[first]])!r} are also in the training ratings. Test and training rows must not overlap, "
-            f"and {len(shared):,} do."
-        )
+def _check_shares_ids(test: RawEvents, users: Vocabulary, items: Vocabulary) -> None:
+    for name, codes in (("user", users.codes(test.user.categories)), ("item", items.codes(test.item.categories))):
+        if (codes < 0).all():
+            raise InputError(f"{test.source} shares no {name} id with the training ratings.")
 
 
 def _protocol(settings: DataSettings, given: bool) -> dict[str, Any]:
@@ -147,7 +116,7 @@ def _protocol(settings: DataSettings, given: bool) -> dict[str, Any]:
         "data": settings.name,
         "split": "given" if given else settings.split,
         "split_seed": settings.split_seed,
-        "test_fraction": None if given else settings.test_fraction,
+        "test_fraction": None if given else settings.test_share,
         "validation_fraction": settings.validation_fraction,
         "min_rating": settings.min_rating if math.isfinite(settings.min_rating) else None,
     }
@@ -157,9 +126,10 @@ def _log(protocol: dict[str, Any], known: Interactions) -> None:
     counts = "{users:,} users, {items:,} items; {train_rows:,} training, {validation_rows:,} validation and "
     logger.info((counts + "{test_rows:,} test rows ({split} split).").format(**protocol))
     notes = {
-        "rows repeated a pair and were merged": protocol["merged_rows"],
-        "rows are rated too low to be positives, and count only as seen": len(known) - known.positive.sum(),
-        "test rows were dropped, as their users have no training rows": protocol["dropped_test_rows"],
+        "rows repeat a pair, and count with it": protocol["merged_rows"],
+        "pairs are dislikes or rated too low to be positives, and count only as seen": (~known.positive).sum(),
+        "test pairs were dropped, as their users already have those items": protocol["repeated_test_rows"],
+        "test pairs were dropped, as their users have no training rows": protocol["dropped_test_rows"],
         "test items have no training rows, and count as misses": protocol["unseen_test_items"],
     }
     for note, count in notes.items():

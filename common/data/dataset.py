@@ -1,38 +1,58 @@
-"""Interactions as integer codes, and a data set split into training, validation and test rows."""
+"""A data set split into training, validation and test rows, and the part of it that a model may learn from."""
 
+import hashlib
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from common.data.events import Events, FileForm
+from common.data.interactions import Interactions
+
+
+class Shape(NamedTuple):
+    """The size of the data."""
+
+    users: int
+    items: int
+    interactions: int  # positive pairs
+    links: int
+
+    @property
+    def mean_history(self) -> float:
+        return self.interactions / self.users
+
 
 @dataclass(frozen=True)
-class Interactions:
-    """Distinct (user, item) pairs, sorted by user and then by item."""
+class TrainingData:
+    """All that a model sees of the data, so rows that are held out cannot reach it."""
 
-    user: np.ndarray  # int32 [rows]
-    item: np.ndarray  # int32 [rows]
-    rating: np.ndarray  # float32 [rows], on the data's own scale; all 1 if the data has no ratings
-    positive: np.ndarray  # bool [rows]; a row below `data.min_rating` is seen but not positive
-    shape: tuple[int, int]  # users, items
+    pairs: Interactions
+    events: Events  # what the pairs were merged from
+    trust: sparse.csr_array  # float32 [users, users], 1 where the row's user trusts the column's; may be empty
+    seed: int = 0  # for whatever a model draws on the host
 
-    def __len__(self) -> int:
-        return len(self.user)
+    @cached_property
+    def positives(self) -> sparse.csr_array:
+        """float32 [users, items], 1 for a positive."""
+        return self.pairs.positives().matrix()
 
-    def select(self, rows: np.ndarray) -> Self:
-        """The rows that a boolean mask or an index array picks."""
-        return type(self)(self.user[rows], self.item[rows], self.rating[rows], self.positive[rows], self.shape)
+    @cached_property
+    def in_order(self) -> Events:
+        """The events of positive pairs, by user and then by time.
 
-    def positives(self) -> Self:
-        return self if self.positive.all() else self.select(self.positive)
+        The seed orders those of one time, since their order in a file is an artefact that a model could learn.
+        """
+        events = self.events.select(self.pairs.positives().has(self.events.user, self.events.item))
+        ties = np.random.default_rng(self.seed).random(len(events))
+        return events.select(np.lexsort([key for key in (ties, events.time, events.user) if key is not None]))
 
-    def matrix(self, values: np.ndarray | None = None) -> sparse.csr_array:
-        """A users x items matrix with one stored entry per row: 1, or its element of `values` (even if that is 0)."""
-        starts = np.searchsorted(self.user, np.arange(self.shape[0] + 1, dtype=np.int32)).astype(np.int32)
-        values = np.ones(len(self), np.float32) if values is None else values
-        return sparse.csr_array((values, self.item, starts), shape=self.shape)
+    @property
+    def shape(self) -> Shape:
+        return Shape(*self.pairs.shape, int(self.pairs.positive.sum()), self.trust.nnz)
 
 
 @dataclass(frozen=True)
@@ -41,10 +61,50 @@ class Dataset:
 
     users: pd.Index  # ids by code; users known only from the trust file come last
     items: pd.Index  # ids by code, from the most to the least popular in `train`
-    known: Interactions  # every row that is not a test row: what the final model learns from
-    train: Interactions  # `known` less `validation`
-    validation: Interactions  # may be empty
-    test: Interactions  # may be empty; wider than `items` where it names items that `known` lacks
-    trust: sparse.csr_array  # float32 [users, users], 1 where the row's user trusts the column's; may be empty
-    rated: bool  # whether the data has ratings
+    events: Events  # every event that is not held out for testing
+    validates: np.ndarray  # bool [events]: whether it is held out for validation
+    known: Interactions  # the pairs of all `events`: what the final model learns from
+    train: Interactions  # the pairs of the events that are not held out
+    validation: Interactions  # the other pairs of `known`; may be empty
+    test: Interactions  # pairs that `known` lacks; may be empty, and wider than `items` where it names other items
+    trust: sparse.csr_array
+    form: FileForm
     protocol: dict[str, Any]  # how the rows were split, and their counts, as JSON values
+
+    @property
+    def shape(self) -> Shape:
+        return self.final_data().shape
+
+    @property
+    def rated(self) -> bool:
+        """Whether there are ratings to predict."""
+        return self.events.value is not None and bool((self.known.rated().rating != 1).any())
+
+    def search_data(self, seed: int = 0) -> TrainingData:
+        return TrainingData(self.train, self.events.select(~self.validates), self.trust, seed)
+
+    def final_data(self, seed: int = 0) -> TrainingData:
+        return TrainingData(self.known, self.events, self.trust, seed)
+
+    def digest(self) -> str:
+        """Differs if any id, event or link differs, or falls on another side of the split."""
+        digest = hashlib.sha256()
+        for ids in (self.users, self.items):
+            digest.update(_hashes(ids).tobytes())
+        events = [getattr(column, "codes", column) for column in self.events.columns().values()]
+        for column in (*events, self.validates, self.known.rating, self.test.user, self.test.item, self.test.rating):
+            digest.update(len(column).to_bytes(8))
+            digest.update(np.ascontiguousarray(column).data)
+        digest.update(self.test.positive.tobytes())
+        for part in self.trust.nonzero():
+            digest.update(part.astype(np.int64).tobytes())
+        return digest.hexdigest()
+
+    def known_digest(self) -> str:
+        """A digest of which pairs of ids are not test rows, whatever their codes."""
+        pairs = pd.util.hash_array(_hashes(self.users)[self.known.user]) + _hashes(self.items)[self.known.item]
+        return f"{pd.util.hash_array(pairs).sum():016x}"
+
+
+def _hashes(ids: pd.Index) -> np.ndarray:
+    return pd.util.hash_pandas_object(ids.astype(str)).to_numpy()

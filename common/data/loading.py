@@ -1,6 +1,8 @@
 """From settings to a `Dataset`: which source stands for the ratings, the test rows, the trust graph and the titles."""
 
+import os
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
@@ -8,9 +10,10 @@ from common.data import synthetic
 from common.data.assembling import assemble
 from common.data.dataset import Dataset
 from common.data.named import NAMED_SETS, fetch, location
-from common.data.reading import read_ratings, read_titles, read_trust
-from common.data.settings import PRESET, DataSettings
-from common.data.sources import Source
+from common.data.reading.events import read_events, read_later_events
+from common.data.reading.formats import Source
+from common.data.reading.side_files import read_titles, read_trust
+from common.data.settings import FILES, PRESET, DataSettings
 from common.errors import InputError
 
 _COLUMN_SETTINGS = ("user_column", "item_column", "rating_column", "time_column")
@@ -39,18 +42,21 @@ def load_dataset(
             'Set data.trust=FILE, or data.trust="" to train with no graph.'
         )
     tested = _find(settings, "test", test)
-    if tested:
-        settings = replace(settings, split="random")
     rated = _find(settings, "ratings", ratings)
     if rated is None:
         raise InputError("There are no ratings to learn from. Set data.ratings=FILE.")
     trusted = _find(settings, "trust", trust) if social else None
-    return assemble(
-        settings,
-        read_ratings(*rated),
-        read_ratings(tested[0], replace(tested[1], split="random"), "test") if tested else None,
-        read_trust(*trusted) if trusted else None,
-    )
+    events = read_events(*rated)
+    later = read_later_events(*tested, events.form, "test") if tested else None
+    return assemble(settings, events, later, read_trust(*trusted) if trusted else None)
+
+
+def files_read(settings: DataSettings, *sources: object) -> list[Path]:
+    """The files that the settings stand for, and those among `sources`."""
+    own = NAMED_SETS.get(settings.name)
+    named = [getattr(settings, role) for role in FILES if getattr(settings, role) not in ("", PRESET)]
+    paths = [*named, *sources, *([location(own, role) for role in own.files] if own else [])]
+    return [Path(path).expanduser().resolve() for path in paths if isinstance(path, str | os.PathLike)]
 
 
 def load_titles(settings: DataSettings, source: Source | pd.Series | None = None) -> pd.Series | None:
@@ -96,4 +102,4 @@ def _own_layout(settings: DataSettings) -> DataSettings:
     layout = NAMED_SETS[settings.name].layout if settings.name in NAMED_SETS else DataSettings()
     all_own = {settings.ratings, settings.test} <= {PRESET, ""}
     chosen = {name: getattr(settings, name) for name in _COLUMN_SETTINGS if all_own and getattr(settings, name)}
-    return replace(layout, split=settings.split, **chosen)
+    return replace(layout, min_rating=settings.min_rating, unrated=settings.unrated, **chosen)

@@ -1,11 +1,11 @@
 """The published data sets: their files, where they come from and how they are laid out."""
 
 import os
-import shutil
 import tempfile
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from common.data.settings import DataSettings
 from common.errors import InputError
@@ -123,27 +123,19 @@ def _download(named: NamedSet, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".download-") as scratch:
 
-        def retrieve(url: str) -> str:
+        def retrieve(url: str, processor: Any = None) -> Any:
             name = url.rpartition("/")[2]
-            return pooch.retrieve(url, named.checksums.get(name), name, scratch, progressbar=True)
+            return pooch.retrieve(url, named.checksums.get(name), name, scratch, processor, progressbar=True)
 
         if named.url.endswith(".zip"):
-            _extract(retrieve(named.url), missing, Path(scratch))
+            paths = retrieve(named.url, pooch.Unzip())
         else:
-            for name in missing:
-                retrieve(named.url + name)
-        for name in named.checksums.keys() & missing:
-            if "sha256:" + pooch.file_hash(Path(scratch, name)) != named.checksums[name]:
+            paths = [retrieve(named.url + name) for name in missing]
+        fetched = {Path(path).name: Path(path) for path in paths}
+        for name in missing:
+            if name not in fetched:
+                raise ValueError(f"the archive has no {name}.")
+            if name in named.checksums and "sha256:" + pooch.file_hash(fetched[name]) != named.checksums[name]:
                 raise ValueError(f"{name} does not match its checksum.")
         for name in missing:
-            Path(scratch, name).replace(folder / name)
-
-
-def _extract(archive: str, names: list[str], folder: Path) -> None:
-    with zipfile.ZipFile(archive) as zipped:
-        members = {Path(member).name: member for member in zipped.namelist()}
-        for name in names:
-            if name not in members:
-                raise ValueError(f"the archive has no {name}.")
-            with zipped.open(members[name]) as source, (folder / name).open("wb") as target:
-                shutil.copyfileobj(source, target)
+            fetched[name].replace(folder / name)

@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from common.settings import setting
+from common.settings import auto, setting
 
 PRESET = "preset"
 NAMES = ("ml100k", "ml1m", "filmtrust", "douban", "ciao", "epinions", "cfgan_ml100k", "cfgan_ciao", "demo", "custom")
+
+FILES = ("ratings", "trust", "test", "titles")  # the settings that name a file
 
 MAX_BYTES = 2 * 2**30  # of one file, after decompression
 MAX_ROWS = 100_000_000
@@ -25,8 +27,9 @@ class DataSettings:
     test: str = setting(PRESET)
     # An item file with a title for each id.
     titles: str = setting(PRESET)
-    # The share of rows held out for testing; 0 means no test set.
-    test_fraction: float = setting(0.2, at_least=0, below=1)
+    # The share of rows held out for testing; 0 means no test set. Auto is 0.2, but under "custom" it is 0 unless
+    # `split` is "leave_one_out".
+    test_fraction: float = auto(float, at_least=0, below=1)
     # The share of the other rows held out for validation; 0 means no validation.
     validation_fraction: float = setting(0.1, at_least=0, below=1)
     # Hold out rows at random, one row of each user (the latest, if there are times), or the latest rows of all.
@@ -35,11 +38,17 @@ class DataSettings:
     split_seed: int = setting(0, at_least=0)
     # Lower ratings are seen but not positive. With no threshold, every rating above 0 is positive.
     min_rating: float = setting(-math.inf)
+    # A number that stands for "not rated", such as 0 or -1. Such rows are positives with no rating.
+    unrated: float = setting(-math.inf)
+    # Weights of kinds of event beyond or in place of the usual ones, as in "view=1,wish=2,refund=-3,search=0".
+    event_weights: str = setting("")
     # The encoding of the user's text files, such as latin-1, cp1252 or utf-16.
     encoding: str = setting("utf-8")
     # What separates the columns of ratings: one character, "::", "tab" or "space". "" finds it from the first lines.
     separator: str = setting("")
-    # The user column, by header name or by position from 1. Here and in the next three, "" finds the column.
+    # Whether the first row of the ratings names the columns.
+    header: bool = auto(bool)
+    # The user column, by header name or by position from 1. Here and in the next four, "" finds the column.
     user_column: str = setting("")
     # The item column.
     item_column: str = setting("")
@@ -47,9 +56,20 @@ class DataSettings:
     rating_column: str = setting("")
     # The column of dates or epoch times; "none" ignores times.
     time_column: str = setting("")
+    # The column of kinds of event, such as view and purchase; "none" ignores kinds.
+    event_column: str = setting("")
+    # How dates are written: "day_first", "month_first" or a pattern such as "%d/%m/%Y %H:%M". "" finds it.
+    time_format: str = setting("")
     # Users in the generated data.
     demo_users: int = setting(600, at_least=2, at_most=10_000_000)
     # Items in the generated data.
     demo_items: int = setting(400, at_least=4, at_most=10_000_000)
-    # Ratings in the generated data; 0 means 30 a user, or fewer if there are few items.
-    demo_ratings: int = setting(0, at_least=0, at_most=MAX_ROWS)
+    # Ratings in the generated data. Auto is 30 a user, or fewer if there are few items.
+    demo_ratings: int = auto(int, at_least=1, at_most=MAX_ROWS)
+
+    @property
+    def test_share(self) -> float:
+        """`test_fraction`, with auto worked out."""
+        if self.test_fraction is not None:
+            return self.test_fraction
+        return 0.0 if self.name == "custom" and self.split != "leave_one_out" else 0.2

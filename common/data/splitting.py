@@ -1,39 +1,46 @@
-"""Which rows to hold out. Rows arrive sorted by user and item id, so a split depends on the rows and the seed alone."""
+"""Which events to hold out. They arrive sorted by user and item id, so a split depends on them and the seed alone."""
 
 import numpy as np
 
+from common.data.events import Events, pair_keys
+from common.data.ragged import run_starts
 
-def held_out(
-    user: np.ndarray, time: np.ndarray | None, manner: str, fraction: float, rng: np.random.Generator
-) -> np.ndarray:
-    """Picks rows to hold out: bool [rows].
+
+def held_out(events: Events, manner: str, fraction: float, rng: np.random.Generator) -> np.ndarray:
+    """Picks events to hold out: bool [events]. Where time does not decide, all events of a pair stay together.
 
     Args:
-        user: Ascending user codes [rows].
-        time: When each row happened [rows], if known. The "time" manner needs it.
-        manner: A value of `data.split`. Only "time" can take all of a user's rows.
+        events: With times if the manner is "time".
+        manner: A value of `data.split`. Only "time" can take all of a user's events.
         fraction: The share to hold out. For "leave_one_out", all that matters is whether it is 0.
         rng: Draws the rows and breaks ties.
     """
     if fraction == 0:
-        return np.zeros(len(user), bool)
-    count = round(fraction * len(user))
+        return np.zeros(len(events), bool)
     if manner == "time":
-        assert time is not None
-        return _above_cut(time, min(count, len(user) - 1))
-    draw = rng.random(len(user))
-    starts = np.flatnonzero(np.diff(user, prepend=-1))
-    sizes = np.diff(starts, append=len(user))
-
-    def is_users_largest(values: np.ndarray) -> np.ndarray:
-        return values == np.repeat(np.maximum.reduceat(values, starts), sizes)
-
+        assert events.time is not None
+        return _above_cut(events.time, min(round(fraction * len(events)), len(events) - 1))
+    if manner == "leave_one_out" and events.time is not None:
+        is_latest = _is_users_largest(events.user, events.time)
+        return _one_of_each_user(events.user, np.where(is_latest, rng.random(len(events)), -1))
+    starts = run_starts(pair_keys(events.user, events.item))
+    user, draw = events.user[starts], rng.random(len(starts))
     if manner == "leave_one_out":
-        latest = draw if time is None else np.where(is_users_largest(time), draw, -1)
-        return is_users_largest(latest) & np.repeat(sizes > 1, sizes)
-    # Each user's lowest draw, the row least likely to be taken anyway, stays in training.
-    draw[is_users_largest(-draw)] = -1
-    return _above_cut(draw, min(count, len(user) - len(starts)))
+        pairs = _one_of_each_user(user, draw)
+    else:
+        stays = _is_users_largest(user, -draw)  # each user's pair that was least likely to be taken anyway
+        pairs = _above_cut(np.where(stays, -1, draw), min(round(fraction * len(user)), len(user) - stays.sum()))
+    return np.repeat(pairs, np.diff(starts, append=len(events)))
+
+
+def _one_of_each_user(user: np.ndarray, draw: np.ndarray) -> np.ndarray:
+    """The row with the highest draw, of each user who has several."""
+    return _is_users_largest(user, draw) & (np.bincount(user)[user] > 1)
+
+
+def _is_users_largest(user: np.ndarray, values: np.ndarray) -> np.ndarray:
+    starts = run_starts(user)
+    return values == np.repeat(np.maximum.reduceat(values, starts), np.diff(starts, append=len(user)))
 
 
 def _above_cut(values: np.ndarray, count: int) -> np.ndarray:

@@ -21,8 +21,8 @@ def genre(codes: np.ndarray) -> np.ndarray:
     return codes % len(GENRES)
 
 
-def ratings(users: int, items: int, count: int = 0, seed: int = 0) -> pd.DataFrame:
-    """`count` distinct pairs (0: 30 a user) with ids "0", "1", ...: columns user, item, rating (1 to 5) and time."""
+def ratings(users: int, items: int, count: int | None = None, seed: int = 0) -> pd.DataFrame:
+    """`count` distinct pairs (by default 30 a user) with ids "0", "1", ...: columns user, item, rating (1 to 5) and time."""
     most = users * items // 2
     count = count or min(30 * users, users * max(items // 4, 1))
     if not users <= count <= most:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from common.data.dataset import Interactions
+from common.data.interactions import Interactions
 from common.evaluation import metrics
 from common.evaluation.ratings import errors, fit_biases
 from common.evaluation.scorer import Scorer
@@ -42,21 +42,22 @@ class Evaluator:
         """NDCG@20, by which epochs, settings and models are chosen."""
         return float(self.per_user(scorer.top(self.users, 20).columns, [20])["ndcg@20"].mean())
 
-    def report(
-        self, scorer: Scorer, cutoffs: Sequence[int] = CUTOFFS, penalty: float = 0.0, rated: bool = True
-    ) -> Report:
-        """Every figure, beside those of the most-popular list. `rated` says whether the held-out rows have ratings."""
+    def report(self, scorer: Scorer, cutoffs: Sequence[int] = CUTOFFS, penalty: float = 0.0) -> Report:
+        """Every figure and what it rests on, beside those of the most-popular list."""
         if not len(self.users):
             return Report({}, [])
         lists = scorer.top(self.users, max(20, *cutoffs), offset=scorer.penalty(penalty)).columns
         popular = scorer.most_popular(self.users, max(cutoffs)).columns
         figures = {
             "users": len(self.users),
+            "tail_users": int(
+                np.count_nonzero(self._relevant @ metrics.long_tail(scorer.popularity, self._relevant.shape[1]))
+            ),
             **self._summary(lists, scorer.popularity, cutoffs),
             "by_activity": self._by_activity(self.per_user(lists, cutoffs), scorer),
             "most_popular": self._summary(popular, scorer.popularity, cutoffs),
         }
-        figures |= self._rating_errors(scorer) if scorer.head and rated else {}
+        figures |= self._rating_errors(scorer) if scorer.head and len(self._held_out.rated()) else {}
         return Report(figures, self.per_user(lists, [20])["ndcg@20"].round(6).tolist())
 
     def _summary(self, lists: np.ndarray, popularity: np.ndarray, cutoffs: Sequence[int]) -> dict[str, float]:
@@ -76,9 +77,9 @@ class Evaluator:
         }
 
     def _rating_errors(self, scorer: Scorer) -> dict[str, Any]:
-        """Over every held-out row. An item that training never saw is left to the biases by both predictors."""
-        rows = self._held_out
-        baseline = scorer.on_scale(fit_biases(scorer.seen).predict(rows.user, rows.item))
+        """Over every rated held-out row. An item that training never saw is left to the biases by both predictors."""
+        rows = self._held_out.rated()
+        baseline = scorer.on_scale(fit_biases(scorer.seen.rated()).predict(rows.user, rows.item))
         predicted, known = baseline.copy(), rows.item < scorer.seen.shape[1]
         predicted[known] = scorer.ratings(rows.user[known], rows.item[known])
-        return errors(predicted, rows.rating) | {"bias_only": errors(baseline, rows.rating)}
+        return errors(predicted, rows.rating) | {"rated_rows": len(rows), "bias_only": errors(baseline, rows.rating)}

@@ -45,9 +45,15 @@ def exposure(lists: np.ndarray, popularity: np.ndarray) -> dict[str, float]:
     }
 
 
+def long_tail(popularity: np.ndarray, width: int) -> np.ndarray:
+    """Whether each of `width` items is in the long tail. Those past the catalogue are."""
+    in_tail = np.ones(width, bool)
+    in_tail[np.argsort(-popularity, kind="stable")[: round(HEAD_SHARE * len(popularity))]] = False
+    return in_tail
+
+
 def tail_recall(lists: np.ndarray, hits: np.ndarray, relevant: sparse.csr_array, popularity: np.ndarray) -> float:
     """Mean recall of long-tail items, over the users to whom one is relevant; 0 if there is no such user."""
-    in_tail = np.ones(relevant.shape[1], bool)
-    in_tail[np.argsort(-popularity, kind="stable")[: round(HEAD_SHARE * len(popularity))]] = False
+    in_tail = long_tail(popularity, relevant.shape[1])
     wanted, found = relevant @ in_tail, (hits & in_tail[lists]).sum(1)
     return float(np.mean(found[wanted > 0] / wanted[wanted > 0])) if wanted.any() else 0.0

@@ -1,7 +1,7 @@
 """The one ranking path, behind every metric and every list."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -9,15 +9,19 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from common.data.rows import Rows
+from common.data.ragged import gather
 from common.errors import DivergedError
-from common.training.model import Query
+from common.model.records import Query
+from common.model.rows import Rows
 
 _BLOCK = 64  # columns that share a maximum in `top_k`
 _FEW = 16  # users, who make a small request
 _WIDE = 50_000  # columns, above which a smaller batch of scores stays in the processor's cache
 _USERS_IN_A_CALL = 8192  # to the device, which reuses one score buffer for all their batches
 _PLACES_IN_A_CALL = 2**22  # very long lists mean fewer users
+_SMALLEST_PADDING, _PADDING_STEP = 4096, 16  # few sizes of request mean few compilations
+_SHORTEST, _LENGTH_STEP = 20, 5  # likewise, lists are found at a length of 20, 100, 500 and so on, and then cut
+_MODELS_KEPT = 4  # compiled programs are kept for this many scoring functions, and then freed
 
 Score = Callable[[Any, Query], Array]
 
@@ -25,29 +29,27 @@ Score = Callable[[Any, Query], Array]
 class Audience(NamedTuple):
     """The users who can be ranked for, one to a row."""
 
-    user: Array  # int32 [rows]: the model's code for the user
-    history: Rows
-    friends: Rows
+    query: Query
     barred: Rows  # columns never to return
 
     def subset(self, rows: np.ndarray) -> "Audience":
         """Copies of some rows, on the host, padded so that requests of like size share one compiled program."""
 
-        def copy(whole: Rows) -> Rows:
+        def copy(whole: Any) -> Any:
+            if not isinstance(whole, Rows):
+                return _padded(np.asarray(whole)[rows])
             start, length, columns, values = map(np.asarray, whole)
-            length = np.where(rows < len(length), length.take(rows, mode="clip"), 0)
-            begin = np.cumsum(length, dtype=np.int32) - length
-            entries = np.arange(length.sum()) + np.repeat(start.take(rows, mode="clip") - begin, length)
+            length = length[rows]
+            begin, entries = np.cumsum(length, dtype=np.int32) - length, gather(start[rows], length)
             return Rows(_padded(begin), _padded(length), _padded(columns[entries]), _padded(values[entries]))
 
-        user = _padded(np.asarray(self.user).take(rows, mode="clip"))
-        return Audience(user, copy(self.history), copy(self.friends), copy(self.barred))
+        return jax.tree.map(copy, self, is_leaf=lambda part: isinstance(part, Rows))
 
 
 def _padded(array: np.ndarray) -> Any:
-    size = 4096
+    size = _SMALLEST_PADDING
     while size < len(array):
-        size *= 16
+        size *= _PADDING_STEP
     padded = np.zeros(size, array.dtype)
     padded[: len(array)] = array
     return padded
@@ -75,17 +77,20 @@ def rank(
     """
     if len(rows) <= _FEW:  # a model may pass over every stored entry, which is too much work for so few users
         audience, rows = audience.subset(rows), np.arange(len(rows))
-    n, shape = min(n, width), _call_shape(len(rows), width, min(n, width))
+    length = _SHORTEST
+    while length < min(n, width):
+        length *= _LENGTH_STEP
+    length = min(length, width)
+    shape = _call_shape(len(rows), width, length)
     size = shape[0] * shape[1]
     results = []
     for first in range(0, max(len(rows), 1), size):
         index = np.zeros(size, np.int32)
         count = len(rows[first : first + size])
         index[:count] = rows[first : first + size]
-        results.append(_rank(score, n, weights, audience, offset, index.reshape(shape), -(-count // shape[1])))
-    columns, scores = (
-        np.concatenate([np.asarray(part) for part in parts])[: len(rows)] for parts in zip(*results, strict=True)
-    )
+        found = _compiled(score)(length, weights, audience, offset, index.reshape(shape), -(-count // shape[1]))
+        results.append([np.asarray(part)[:count, :n].copy() for part in found])
+    columns, scores = (np.concatenate(parts) for parts in zip(*results, strict=True))
     if not (scores < np.inf).all():
         raise DivergedError("The model gives scores that are not finite.")
     return Lists(np.where(scores > -np.inf, columns, -1), scores)
@@ -99,13 +104,17 @@ def _call_shape(users: int, width: int, n: int) -> tuple[int, int]:
     return max(min(_USERS_IN_A_CALL, _PLACES_IN_A_CALL // n) // batch, 1), batch
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@lru_cache(maxsize=_MODELS_KEPT)
+def _compiled(score: Score) -> Any:
+    return jax.jit(partial(_rank, score), static_argnums=0)
+
+
 def _rank(
     score: Score, n: int, weights: Any, audience: Audience, offset: Array | None, index: Array, batches: Array
 ) -> tuple[Array, Array]:
     @jax.jit  # traced once, for both its shapes and the loop
     def rank_batch(rows: Array) -> tuple[Array, Array]:
-        query = Query(audience.user[rows], audience.history.take(rows), audience.friends.take(rows))
+        query = audience.query.take(rows)
         with jax.default_matmul_precision("highest"):
             scores = score(weights, query)
         scores = scores if offset is None else scores + offset

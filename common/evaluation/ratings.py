@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from common.data.dataset import Interactions
+from common.data.interactions import Interactions
 
 _SWEEPS = 15
 

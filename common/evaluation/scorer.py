@@ -1,7 +1,7 @@
 """A model with its weights and the rows it learnt from: all that it takes to rank and to rate."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import jax
@@ -10,17 +10,22 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
-from common.data.dataset import Interactions
-from common.data.rows import Rows
+from common.data.interactions import Interactions
 from common.evaluation.ranking import Audience, Lists, rank
-from common.training.model import Model, Params, Query, Tables
+from common.model.records import Params, Query, Scoring, Tables
+from common.model.rows import Rows
+from common.model.tables import everyone
 
-_jit = lru_cache(maxsize=8)(jax.jit)
+
+@lru_cache(maxsize=4)
+def _jit(freeze: Any) -> Any:
+    """JAX keeps a program for as long as its function lives, so it gets one that dies on leaving this cache."""
+    return jax.jit(partial(freeze))
 
 
 @dataclass(frozen=True)
 class Scorer:
-    model: Model
+    scoring: Scoring[Any]
     params: Params
     tables: Tables
     seen: Interactions
@@ -29,16 +34,14 @@ class Scorer:
     @cached_property
     def weights(self) -> Any:
         with jax.default_matmul_precision("highest"):
-            return _jit(self.model.freeze)(self.params, self.tables)
+            return _jit(self.scoring.freeze)(self.params, self.tables)
 
     @cached_property
     def audience(self) -> Audience:
         """The known users, each barred from every item they have seen."""
         history = self.tables["history"]
         barred = history if self.seen.positive.all() else Rows.of(self.seen.matrix())
-        return Audience(
-            jax.device_put(np.arange(self.seen.shape[0], dtype=np.int32)), history, self.tables["friends"], barred
-        )
+        return Audience(everyone(self.tables), barred)
 
     @cached_property
     def popularity(self) -> np.ndarray:
@@ -46,8 +49,9 @@ class Scorer:
         return np.bincount(self.seen.positives().item, minlength=self.seen.shape[1])
 
     @cached_property
-    def mean_rating(self) -> float:
-        return float(self.seen.positives().rating.mean(dtype=np.float64))
+    def rating_range(self) -> tuple[float, float]:
+        ratings = self.seen.rated().rating
+        return float(ratings.min(initial=np.inf)), float(ratings.max(initial=-np.inf))
 
     @cached_property
     def trust(self) -> sparse.csr_array:
@@ -64,7 +68,7 @@ class Scorer:
         self, rows: np.ndarray, n: int, audience: Audience | None = None, offset: np.ndarray | None = None
     ) -> Lists:
         """The model's lists for rows of the audience, by default the known users."""
-        return rank(self.model.score, self.weights, self.seen.shape[1], audience or self.audience, rows, n, offset)
+        return rank(self.scoring.score, self.weights, self.seen.shape[1], audience or self.audience, rows, n, offset)
 
     def most_popular(
         self, rows: np.ndarray, n: int, audience: Audience | None = None, offset: np.ndarray | None = None
@@ -75,18 +79,18 @@ class Scorer:
 
     def top_friends(self, rows: np.ndarray, n: int) -> Lists:
         """The users that each known user is likeliest to trust, other than themselves and those they trust already."""
-        assert self.model.score_friends is not None
+        assert self.scoring.score_friends is not None
         barred = Rows.of(self.trust + sparse.eye_array(self.seen.shape[0], format="csr"))
         audience = self.audience._replace(barred=barred)
-        return rank(self.model.score_friends, self.weights, self.seen.shape[0], audience, rows, n)
+        return rank(self.scoring.score_friends, self.weights, self.seen.shape[0], audience, rows, n)
 
     def ratings(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         """The rating head's predictions, kept within the scale of the data."""
-        assert self.model.rater is not None
-        return self.on_scale(np.asarray(self.model.rater.predict(self.head, users, items)))
+        assert self.scoring.rater is not None
+        return self.on_scale(np.asarray(self.scoring.rater.predict(self.head, users, items)))
 
     def on_scale(self, ratings: np.ndarray) -> np.ndarray:
-        return ratings.clip(self.seen.rating.min(), self.seen.rating.max())
+        return ratings.clip(*self.rating_range)
 
 
 def same_for_all(logits: Array, query: Query) -> Array:

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import stats
+
+FEWEST_USERS = 30  # below this, a mean of such skewed figures is too far from normal for a t-test
+SIGNIFICANT = 0.05
 
 
 def paired_p_values(by_user: Mapping[str, np.ndarray], leader: str) -> dict[str, float]:
@@ -15,6 +17,8 @@ def paired_p_values(by_user: Mapping[str, np.ndarray], leader: str) -> dict[str,
 
 
 def _paired(differences: np.ndarray) -> float:
+    from scipy import stats  # slow to import
+
     if len(differences) < 2 or not differences.any():
         return 1.0
     return float(stats.ttest_1samp(differences, 0).pvalue) if np.ptp(differences) > 1e-9 else 0.0

@@ -4,6 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from common.evaluation.statistics import FEWEST_USERS
+
 _ACCURACY = ("ndcg@3", "ndcg@5", "ndcg@20", "precision@5", "recall@20", "mrr@20")
 _EXPOSURE = ("coverage@20", "gini@20", "popularity@20", "tail_recall@20")
 
@@ -11,22 +13,33 @@ _EXPOSURE = ("coverage@20", "gini@20", "popularity@20", "tail_recall@20")
 def summary(metrics: dict[str, Any]) -> str:
     """The main figures of metrics.json, each beside that of the simplest rival."""
     protocol = metrics["protocol"]
-    name = protocol["model"] + " (a blend with EASE)" * (protocol["model"] == "blend")
-    lines = [f"\n{name} on {protocol['data']}{' (synthetic data)' * (protocol['data'] == 'demo')}"]
+    name = f"{protocol['model']} (a blend with EASE)" if protocol["model"] == "blend" else protocol["model"]
+    data = "demo (synthetic data)" if protocol["data"] == "demo" else protocol["data"]
+    lines = [f"\n{name} on {data}"]
     reports = {part: metrics[part] for part in ("validation", "test") if part in metrics}
     if not reports:
         return "\n".join([*lines, "No rows were held out, so there are no figures."])
     columns = {}
     for part, report in reports.items():
-        columns[part, protocol["model"]] = report
-        columns[part, "most popular"] = report["most_popular"]
+        heading = f"{part}, {report['users']:,} users"
+        columns[heading, protocol["model"]], columns[heading, "most popular"] = report, report["most_popular"]
     lines.append(_table(pd.DataFrame(columns).loc[[*_ACCURACY, *_EXPOSURE]].astype(float)))
     part, report = list(reports.items())[-1]
+    lines.append(
+        f"On {part} rows, tail recall is over the {report['tail_users']:,} users who have a long-tail item there."
+    )
+    if report["users"] < FEWEST_USERS:
+        lines.append(f"With fewer than {FEWEST_USERS} users, these figures are mostly chance.")
+    if not protocol["test_rows"]:
+        lines.append("There are no test rows. For some, set data.test_fraction or data.test.")
     activity = pd.DataFrame(report["by_activity"]).T[["users", "ndcg@5", "ndcg@20"]].astype({"users": int})
     lines += [f"\n{part.capitalize()} figures by the user's number of training rows", _table(activity)]
     if "rmse" in report:
         ratings = pd.DataFrame({protocol["model"]: report, "biases only": report["bias_only"]}).loc[["mae", "rmse"]]
-        lines += [f"\n{part.capitalize()} errors of predicted ratings", _table(ratings.astype(float))]
+        lines += [
+            f"\n{part.capitalize()} errors of {report['rated_rows']:,} predicted ratings",
+            _table(ratings.astype(float)),
+        ]
     return "\n".join(lines)
 
 

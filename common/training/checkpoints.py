@@ -1,20 +1,25 @@
 """Arrays on disk, through Orbax. Only the first host writes, and a folder appears only once it is complete."""
 
 import json
+import logging
 import shutil
 import time
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jax
 from flax import serialization
 
-from common.files import new_folder
-from common.training.devices import is_first_host
+from common.files import damaged_files, new_folder
+from common.training.hosts import is_first_host
 
 _MOST_OVERHEAD = 0.05  # checkpoints of large models are spaced to take at most this share of the time
 
+_log = logging.getLogger(__name__)
 
+
+@cache
 def _checkpointer() -> Any:
     import orbax.checkpoint as ocp  # takes a second, which a run kept in memory does not need to spend
 
@@ -25,7 +30,10 @@ def _checkpointer() -> Any:
 
 
 def write_arrays(path: Path, tree: Any) -> None:
-    _checkpointer().save(path.absolute(), jax.device_get(serialization.to_state_dict(tree)))
+    try:
+        _checkpointer().save(path.absolute(), jax.device_get(serialization.to_state_dict(tree)))
+    except ValueError as error:  # TensorStore's kind of error for a full disk
+        raise OSError(f"{path} cannot be written: {str(error).partition(' [')[0][:300]}") from error
 
 
 def read_arrays(path: Path) -> dict[str, Any]:
@@ -48,17 +56,21 @@ class Checkpoints:
     def save(self, arrays: Any, progress: dict[str, Any]) -> None:
         if not is_first_host():
             return
-        start, older = time.monotonic(), self._complete()
-        with new_folder(self._folder / str(progress["epoch"])) as folder:
+        start, older, path = time.monotonic(), self._complete(), self._folder / str(progress["epoch"])
+        with new_folder(path) as folder:
+            if path in older:  # it was damaged, and the run has come this far again
+                shutil.rmtree(older.pop(older.index(path)))
             write_arrays(folder / "arrays", arrays)
             (folder / "progress.json").write_text(json.dumps(progress))
-        for path in older:
-            shutil.rmtree(path)
+        for earlier in older:  # only now is the new one safely on the disk
+            shutil.rmtree(earlier)
         spent = time.monotonic() - start
         self._next = start + (self._seconds_between and max(self._seconds_between, spent / _MOST_OVERHEAD))
 
     def restore(self) -> tuple[dict[str, Any], dict[str, Any]] | None:
-        """The latest arrays and progress, if any were saved."""
-        if not (complete := self._complete()):
-            return None
-        return read_arrays(complete[-1] / "arrays"), json.loads((complete[-1] / "progress.json").read_text())
+        """The latest arrays and progress that are as they were saved, if there are any."""
+        for path in reversed(self._complete()):
+            if not (damaged := damaged_files(path)):
+                return read_arrays(path / "arrays"), json.loads((path / "progress.json").read_bytes())
+            _log.warning("The checkpoint %s is damaged (%s), so its epochs are trained again.", path, min(damaged))
+        return None

@@ -5,28 +5,26 @@ from typing import Any, TypeVar
 
 import jax
 import numpy as np
-import psutil
-from jax.experimental import multihost_utils
 
-from common.errors import InputError
+from common.model.memory import require_memory, size_of
+from common.model.records import Learning, States, Tables
 from common.training import step
-from common.training.model import Model, States, Tables
 
 Tree = TypeVar("Tree")
 
-# Beside the TrainStates, a run holds the gradients, the moving average, the best weights and a checkpoint's buffers.
-_EXTRA_COPIES = 4
+# Beside the TrainStates, a run holds the moving average, the best weights and a checkpoint's buffers.
+_EXTRA_COPIES = 3
 
 
 class EpochRunner:
     """A model's epoch, compiled once for all devices."""
 
-    def __init__(self, model: Model, batch_size: int, seed: int, devices: list[Any] | None = None) -> None:
-        self._model, self._batch_size, self._seed = model, batch_size, seed
+    def __init__(self, learning: Learning, batch_size: int, seed: int, devices: list[Any] | None = None) -> None:
+        self._learning, self._batch_size, self._seed = learning, batch_size, seed
         self._devices = devices or jax.devices()
         self._local = [device for device in self._devices if device.process_index == jax.process_index()]
         self._epoch = jax.pmap(
-            partial(step.epoch, model),
+            partial(step.epoch, learning),
             step.AXIS,
             in_axes=(None, None, None, None, 0),
             out_axes=None,
@@ -41,10 +39,26 @@ class EpochRunner:
 
     def __call__(self, states: States, tables: Tables, number: int) -> tuple[States, np.ndarray]:
         """Runs epoch `number`, consuming `states`. Returns the new states and the losses [steps, updates]."""
-        order = np.random.default_rng([self._seed, number]).permutation(self._model.examples(tables))
-        shares = deal(order, self._batch_size, len(self._devices))[[device in self._local for device in self._devices]]
-        states, losses = self._epoch(states, tables, np.int32(self._seed), np.int32(number), shares)
+        states, losses = self._epoch(*self._arguments(states, tables, number))
         return states, np.asarray(losses)
+
+    def check_memory(self, states: States, tables: Tables) -> None:
+        """Compiles the epoch, and refuses it if its activations and gradients would not fit beside the weights."""
+        analysis = self._epoch.lower(*self._arguments(states, tables, 0)).compile().memory_analysis()
+        sharing = len(self._local) if self._local[0].platform == "cpu" else 1
+        working = sharing * analysis.temp_size_in_bytes if analysis else 0
+        require_memory(working + _EXTRA_COPIES * size_of(step.params_of(states)))
+
+    def _arguments(self, states: States, tables: Tables, number: int) -> tuple[Any, ...]:
+        order = np.random.default_rng([self._seed, number]).permutation(self._learning.examples(tables))
+        shares = deal(order, self._batch_size, len(self._devices))[[device in self._local for device in self._devices]]
+        return states, tables, np.int32(self._seed), np.int32(number), shares
+
+
+def check_weights_fit(learning: Learning, tables: Tables) -> None:
+    """Refuses, before anything is allocated, networks that the device cannot hold."""
+    states = jax.eval_shape(learning.init, jax.random.key(0), tables)
+    require_memory(size_of(states) + _EXTRA_COPIES * size_of(step.params_of(states)))
 
 
 def deal(examples: np.ndarray, batch_size: int, devices: int) -> np.ndarray:
@@ -67,43 +81,3 @@ def on_one_device(tree: Tree) -> Tree:
 def to_device(tree: Tree) -> Tree:
     """Places arrays as `on_one_device` does, so that functions of either compile only once."""
     return jax.device_put(tree, jax.local_devices()[0])
-
-
-def check_memory(model: Model, tables: Tables) -> None:
-    """Refuses, before anything is allocated, networks that the device cannot train."""
-    states = jax.eval_shape(model.init, jax.random.key(0), tables)
-    needed = _bytes(states) + _EXTRA_COPIES * _bytes(step.params_of(states))
-    require_memory(needed, f"Lower {model.size_settings}.")
-
-
-def require_memory(needed: float, remedy: str) -> None:
-    """Refuses work that takes more bytes than the device has."""
-    limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", psutil.virtual_memory().total)
-    if needed > limit:
-        raise InputError(
-            f"This model needs about {needed / 1e9:,.1f} GB and the device has {limit / 1e9:,.1f}. {remedy}"
-        )
-
-
-def _bytes(tree: Any) -> int:
-    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
-
-
-def join_hosts(coordinator: str, processes: int, process_id: int) -> None:
-    """Joins a job of several processes. The first listens on `coordinator`, HOST:PORT, and on no other interface."""
-    jax.distributed.initialize(
-        coordinator, processes, process_id, cluster_detection_method="deactivate", coordinator_bind_address=coordinator
-    )
-
-
-def is_first_host() -> bool:
-    return jax.process_index() == 0
-
-
-def most_on_any_host(value: int) -> int:
-    """The largest of the hosts' values. Each host waits here for the others."""
-    return value if jax.process_count() == 1 else int(multihost_utils.process_allgather(np.int32(value)).max())
-
-
-def wait_for_hosts() -> None:
-    most_on_any_host(0)

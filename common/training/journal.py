@@ -2,8 +2,9 @@
 
 import json
 import logging
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,21 +22,16 @@ def journal(folder: Path | None, past: list[Record], epochs: int, label: str) ->
     with ExitStack() as stack:
         bar = stack.enter_context(tqdm(desc=label, total=epochs, initial=done, unit="epoch", disable=None))
         if folder:
-            from tensorboardX import SummaryWriter  # slow to import
-
             lines = stack.enter_context((folder / "log.jsonl").open("w", buffering=1))
             lines.writelines(json.dumps(record) + "\n" for record in past)
-            board = stack.enter_context(
-                SummaryWriter(str(folder / "tensorboard"), purge_step=done + 1, filename_suffix=f".{done}")
-            )
+            add_scalars = stack.enter_context(_tensorboard(folder / "tensorboard", done))
         shown: dict[str, str] = {}
 
         def report(record: Record) -> None:
             figures = {name: value for name, value in record.items() if "/" in name}
             if folder:
                 lines.write(json.dumps(record) + "\n")
-                for name, value in figures.items():
-                    board.add_scalar(name.replace("@", "_at_"), value, record["epoch"])
+                add_scalars(figures, record["epoch"])
             if bar.disable:
                 text = "  ".join(f"{name} {value:.4f}" for name, value in figures.items())
                 _log.info("%s, epoch %d/%d  %s  %.2f s", label, record["epoch"], epochs, text, record["seconds"])
@@ -45,3 +41,25 @@ def journal(folder: Path | None, past: list[Record], epochs: int, label: str) ->
                 bar.update()
 
         yield report
+
+
+@contextmanager
+def _tensorboard(folder: Path, done: int) -> Iterator[Callable[[dict[str, float], int], None]]:
+    """Writes on the calling thread. SummaryWriter's own thread dies on a full disk, and its queue then blocks for good."""
+    from tensorboardX.event_file_writer import EventsWriter  # slow to import
+    from tensorboardX.proto.event_pb2 import Event, SessionLog
+    from tensorboardX.proto.summary_pb2 import Summary
+
+    folder.mkdir(exist_ok=True)
+    with closing(EventsWriter(str(folder / "events"), f".{done}")) as writer:
+        # On this mark, TensorBoard forgets the later epochs of an earlier process.
+        writer.write_event(Event(wall_time=time.time(), step=done + 1, session_log=SessionLog(status=SessionLog.START)))
+
+        def add_scalars(figures: dict[str, float], epoch: int) -> None:
+            values = [
+                Summary.Value(tag=name.replace("@", "_at_"), simple_value=value) for name, value in figures.items()
+            ]
+            writer.write_event(Event(wall_time=time.time(), step=epoch, summary=Summary(value=values)))
+            writer.flush()
+
+        yield add_scalars

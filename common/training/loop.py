@@ -16,23 +16,24 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from flax import serialization
 
-from common.config import Config
-from common.data.dataset import Dataset, Interactions
+from common.data.dataset import Dataset, TrainingData
 from common.errors import DivergedError
 from common.evaluation.evaluator import Evaluator
 from common.evaluation.scorer import Scorer
-from common.training import devices
+from common.model.records import Model, Params, States, Tables
+from common.model.tables import make_tables
+from common.training import devices, hosts
 from common.training.checkpoints import Checkpoints
 from common.training.journal import Record, journal
-from common.training.model import Model, Params, States, Tables
+from common.training.settings import TrainSettings
 from common.training.signals import Interrupted, deferred_signals
 from common.training.step import params_of
-from common.training.tables import make_tables
 
 VALIDATION = "validation/ndcg@20"
-_VALIDATIONS = 20
+_AVERAGE_RAMP = 4  # after n epochs the average keeps at most n / (n + this), so the random start does not linger
 
 _log = logging.getLogger(__name__)
 
@@ -60,12 +61,15 @@ class Progress:
 class Training:
     """Trains a model on a data set. With a folder, it logs and checkpoints there and resumes from there."""
 
-    def __init__(self, model: Model, dataset: Dataset, config: Config, folder: Path | None = None) -> None:
-        self._model, self._dataset, self._seed, self._settings = model, dataset, config.seed, config.train
-        self._epochs = planned_epochs(model, config)
-        self._runner = devices.EpochRunner(model, config.train.batch_size or model.batch_size, config.seed)
-        self._folder = folder if devices.is_first_host() else None
-        self._checkpoints = folder and Checkpoints(folder / "checkpoints", config.train.checkpoint_seconds)
+    def __init__(
+        self, model: Model, dataset: Dataset, settings: TrainSettings, seed: int, folder: Path | None = None
+    ) -> None:
+        """`settings` have no auto left in them."""
+        self._model, self._dataset, self._seed, self._settings = model, dataset, seed, settings
+        self._epochs = settings.epochs
+        self._runner = devices.EpochRunner(model.learning, settings.batch_size, seed)
+        self._folder = folder if hosts.is_first_host() else None
+        self._checkpoints = folder and Checkpoints(folder / "checkpoints", settings.checkpoint_seconds)
         self._states: States = {}
         self._average: Params = {}
         self._best: Params = {}
@@ -94,26 +98,26 @@ class Training:
             progress.searched = 0
         if progress.searched is not None:
             return progress.validation
-        tables = self._begin(dataset.train)
-        every = self._settings.validate_every or max(self._model.epochs // _VALIDATIONS, 1)
-        patience = self._settings.patience or self._model.patience
+        tables, schedule = self._begin(dataset.search_data(self._seed)), self._model.schedule
 
         def validate(record: Record) -> None:
-            if progress.epoch < self._epochs and progress.epoch % every:
+            if progress.epoch < self._epochs and progress.epoch % self._settings.validate_every:
                 return
-            record[VALIDATION] = ndcg = sample.ndcg(Scorer(self._model, self._average, tables, dataset.train))
-            if progress.epoch < self._epochs and progress.epoch <= self._model.warm_up:
+            scorer = Scorer(self._model.scoring, self._average, tables, dataset.train)
+            record[VALIDATION] = ndcg = hosts.as_on_first_host(sample.ndcg(scorer))
+            if progress.epoch < self._epochs and progress.epoch <= schedule.warm_up:
                 return
             if ndcg >= progress.best_ndcg:
                 progress.best_epoch, progress.best_ndcg, self._best = progress.epoch, ndcg, self._average
-            progress.stopped_early = progress.epoch - progress.best_epoch >= patience
+            progress.stopped_early = progress.epoch - progress.best_epoch >= self._settings.patience
             watch(progress.epoch, ndcg)
 
         self._run("Search", tables, lambda: progress.epoch if progress.stopped_early else self._epochs, validate)
-        best = Scorer(self._model, self._best, tables, dataset.train)
+        best = Scorer(self._model.scoring, self._best, tables, dataset.train)
         everyone = Evaluator(dataset.train, dataset.validation)
-        if self._model.choices:
-            progress.choice = max(self._model.choices, key=lambda choice: everyone.ndcg(_choose(best, choice)))
+        if schedule.choices:
+            choice = max(schedule.choices, key=lambda choice: everyone.ndcg(_choose(best, choice)))
+            progress.choice = hosts.as_on_first_host(choice)
         progress.validation, progress.validation_by_user = everyone.report(self._complete(best))
         progress.searched = progress.epoch
         self._restart_from(self._best)
@@ -122,21 +126,21 @@ class Training:
     def finish(self) -> Scorer:
         """The final model, which has learnt from every row that is not a test row."""
         self.search()
-        tables = self._begin(self._dataset.known)
+        tables = self._begin(self._dataset.final_data(self._seed))
         last = self.progress.last_epoch(self._epochs, self._settings.final_share)
         self._run("Finish", tables, lambda: last, lambda record: None)
-        return self._complete(Scorer(self._model, self._average, tables, self._dataset.known))
+        return self._complete(Scorer(self._model.scoring, self._average, tables, self._dataset.known))
 
     def _take_up(self, arrays: dict[str, Any], progress: Progress) -> None:
         self._saved, self.progress = arrays, progress
         self.resumed_seconds = sum(record["seconds"] for record in progress.history)
 
-    def _begin(self, rows: Interactions) -> Tables:
+    def _begin(self, data: TrainingData) -> Tables:
         """The tables of a stage. The first stage to run also creates the networks."""
-        tables = make_tables(self._model, rows, self._dataset.trust, self._seed)
+        tables = make_tables(self._model, data)
         if not self._states:
-            devices.check_memory(self._model, tables)
-            self._states = jax.jit(self._model.init)(jax.random.key(self._seed), tables)
+            devices.check_weights_fit(self._model.learning, tables)
+            self._states = jax.jit(self._model.learning.init)(jax.random.key(self._seed), tables)
             saved, self._saved = self._saved, {}
             if "states" in saved:
                 self._states = serialization.from_state_dict(self._states, saved["states"])
@@ -153,8 +157,8 @@ class Training:
     def _complete(self, scorer: Scorer) -> Scorer:
         """Adds what is fitted after the weights."""
         scorer = scorer if self.progress.choice is None else _choose(scorer, self.progress.choice)
-        if self._model.rater and self._dataset.rated:
-            return replace(scorer, head=self._model.rater.fit(scorer.weights, scorer.seen))
+        if scorer.scoring.rater and self._dataset.rated and len(rated := scorer.seen.rated()):
+            return replace(scorer, head=scorer.scoring.rater.fit(scorer.weights, rated))
         return scorer
 
     def _run(self, label: str, tables: Tables, last: Callable[[], int], after_epoch: Callable[[Record], None]) -> None:
@@ -162,6 +166,7 @@ class Training:
         if progress.epoch >= last():
             return
         self._states, tables = self._runner.replicate((self._states, tables))
+        self._runner.check_memory(self._states, tables)
         signals = deferred_signals() if self._checkpoints else nullcontext(lambda: 0)
         with signals as received, journal(self._folder, progress.history, last(), label) as report:
             while progress.epoch < last():
@@ -169,7 +174,7 @@ class Training:
                 after_epoch(record)
                 progress.history.append(record)
                 report(record)
-                stop = devices.most_on_any_host(received())
+                stop = hosts.most_on_any_host(received())
                 if self._checkpoints and (stop or self._checkpoints.due()):
                     arrays = {"states": self._states, "average": self._average, "best": self._best}
                     self._checkpoints.save(devices.on_one_device(arrays), asdict(progress))
@@ -179,10 +184,9 @@ class Training:
     def _epoch(self, tables: Tables) -> Record:
         start, number = time.perf_counter(), self.progress.epoch
         self._states, losses = self._runner(self._states, tables, number)
-        # Early on the average forgets faster, so that the random start does not linger in it.
-        keep = min(self._model.averaging, number / (number + 4))
-        self._average, finite = _blend(self._average, devices.on_one_device(params_of(self._states)), keep)
-        names = [update.name for update in self._model.updates]
+        keep = min(self._model.schedule.averaging, number / (number + _AVERAGE_RAMP))
+        self._average, finite = _moving_average(self._average, devices.on_one_device(params_of(self._states)), keep)
+        names = [update.name for update in self._model.learning.updates]
         if not (finite and np.isfinite(losses).all()):
             raise _diverged(names, losses, number + 1)
         self.progress.epoch += 1
@@ -190,15 +194,11 @@ class Training:
         return {"epoch": number + 1, "seconds": round(time.perf_counter() - start, 4), **means}
 
 
-def planned_epochs(model: Model, config: Config) -> int:
-    return (config.train.epochs or model.epochs) if model.updates else 0
-
-
 @jax.jit
-def _blend(average: Params, params: Params, keep: float) -> tuple[Params, jax.Array]:
-    """The next moving average, and whether all of it is finite."""
-    average = jax.tree.map(lambda old, new: keep * old + (1 - keep) * new, average, params)
-    return average, jnp.isfinite(sum(leaf.sum() for leaf in jax.tree.leaves(average)))
+def _moving_average(average: Params, params: Params, keep: float) -> tuple[Any, jax.Array]:
+    """The next average, and whether all of it is finite."""
+    updated = optax.incremental_update(params, average, 1 - keep)
+    return updated, jnp.isfinite(sum(leaf.sum() for leaf in jax.tree.leaves(updated)))
 
 
 def _choose(scorer: Scorer, choice: float) -> Scorer:

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from common.training.model import Batch, Model, Params, States, Tables, Update
+from common.model.records import Batch, Learning, Params, States, Tables, Update
 
 AXIS = "devices"
 
@@ -16,14 +16,15 @@ def params_of(states: States) -> Params:
     return {name: state.params for name, state in states.items()}
 
 
-def step(model: Model, states: States, tables: Tables, batch: Batch, weights: Array) -> tuple[States, Array]:
+def step(learning: Learning, states: States, tables: Tables, batch: Batch, weights: Array) -> tuple[States, Array]:
     """Runs the model's updates in order and returns the new states and each update's loss.
 
     `weights` [batch] sum to 1 over all devices and are 0 for padding, so summing the devices' gradients gives the mean.
     """
     before = params_of(states)
     generated, pull_back = jax.vjp(
-        lambda own: model.generate(before | own, tables, batch), {name: before[name] for name in model.generators}
+        lambda own: learning.generate.run(before | own, tables, batch),
+        {name: before[name] for name in learning.generate.networks},
     )
 
     def descend(update: Update, states: States) -> tuple[States, Array]:
@@ -34,7 +35,7 @@ def step(model: Model, states: States, tables: Tables, batch: Batch, weights: Ar
 
         own = {name: params[name] for name in update.networks}
         loss, (gradients, cotangent) = jax.value_and_grad(objective, (0, 1), allow_int=True)(own, generated)
-        if own.keys() & model.generators:
+        if own.keys() & learning.generate.networks:
             for name, gradient in pull_back(cotangent)[0].items():
                 gradients[name] = jax.tree.map(jnp.add, gradients[name], gradient)
         if jax.lax.axis_size(AXIS) > 1:  # a sum over one device would still copy every gradient
@@ -42,11 +43,11 @@ def step(model: Model, states: States, tables: Tables, batch: Batch, weights: Ar
         return states | {name: states[name].apply_gradients(grads=gradients[name]) for name in own}, loss
 
     losses = []
-    for update in model.updates:
-        if update.active is None:
+    for update in learning.updates:
+        if not update.first_epoch:
             states, loss = descend(update, states)
         else:
-            states, loss = jax.lax.cond(update.active(batch.epoch), partial(descend, update), _skip, states)
+            states, loss = jax.lax.cond(batch.epoch >= update.first_epoch, partial(descend, update), _skip, states)
         losses.append(loss)
     return states, jnp.stack(losses)
 
@@ -56,20 +57,20 @@ def _skip(states: States) -> tuple[States, Array]:
 
 
 def epoch(
-    model: Model, states: States, tables: Tables, seed: Array, number: Array, index: Array
+    learning: Learning, states: States, tables: Tables, seed: Array, number: Array, index: Array
 ) -> tuple[States, Array]:
     """Scans over `index` [steps, batch], in which -1 is padding. Returns the states and the losses [steps, updates].
 
     Keys come from the seed, the epoch and the example, so neither resuming nor the device count changes a draw.
     """
     tables_key, step_key, example_key = jax.random.split(jax.random.fold_in(jax.random.key(seed), number + 1), 3)
-    tables = tables | model.begin_epoch(params_of(states), tables, tables_key)
+    tables = tables | learning.begin_epoch(params_of(states), tables, tables_key)
     real = index >= 0
     weights = real / jax.lax.psum(real.sum(1, keepdims=True), AXIS)
 
     def scan_step(states: States, inputs: tuple[Array, Array, Array]) -> tuple[States, Array]:
         index, weights, shared_key = inputs
         keys = jax.vmap(partial(jax.random.fold_in, example_key))(index)
-        return step(model, states, tables, Batch(index, keys, shared_key, number), weights)
+        return step(learning, states, tables, Batch(index, keys, shared_key, number), weights)
 
     return jax.lax.scan(scan_step, states, (jnp.maximum(index, 0), weights, jax.random.split(step_key, len(index))))

@@ -1,6 +1,7 @@
 """Several models and seeds on one split."""
 
 import logging
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -13,10 +14,12 @@ import pandas as pd
 from common.config import Config
 from common.data.dataset import Dataset
 from common.data.loading import load_dataset, load_titles
+from common.data.reading.formats import Source
 from common.errors import InputError
+from common.evaluation.evaluator import Evaluator
 from gan_recsys import models
 from gan_recsys.configuration import load_config, model_config
-from gan_recsys.fitting import fit_dataset
+from gan_recsys.fitting import check_not_tuned_on_test, fit_dataset
 from gan_recsys.recommender import Recommender
 from gan_recsys.studies.tuning import tune
 
@@ -33,7 +36,7 @@ class Outcome:
     seed: int
     folder: Path | None
     metrics: dict[str, Any]
-    by_user: list[float]  # NDCG@20 on test rows if there are any, or else on validation rows
+    by_user: dict[str, list[float]]  # NDCG@20, under "validation" and "test"
     curves: pd.DataFrame
     extra: Mapping[str, Any]
 
@@ -45,33 +48,50 @@ class Comparison:
 
 
 def compare(
-    entries: Sequence[str],
+    entries: Sequence[Any],
     preset: str,
     overrides: Mapping[str, Any],
     seeds: Sequence[int],
     folder: Path,
     trials: int = 0,
     measure: Measure = lambda recommender, dataset: {},
+    **sources: Source | None,
 ) -> Comparison:
     """Trains each entry with each seed, or takes the run up from `folder`. A run that fails is noted and skipped.
 
     Args:
-        entries: Each a model's name or a tuned config file, then any settings of its own: "fmgan:model.filter=false".
+        entries: Each a model's name, a model's file or a tuned config file, then any settings of its own, as in
+            "fmgan:model.filter=false". Or a module that defines a model.
         preset: The data set. Its data settings hold for every entry, so all see the same rows.
         overrides: Changes to the `data` and `train` settings of every entry.
         seeds: Training seeds.
         folder: Where runs and searches are kept. Comparisons that share it share identical runs.
         trials: If above 0, each entry is first tuned with this budget.
         measure: Takes further figures from each trained model.
+        **sources: Ratings, trust or test rows in place of the preset's.
     """
     for key in overrides:
         if not key.startswith(("data.", "train.")):
             raise InputError(f"{key} cannot apply to every model. Use --seeds, or an entry such as ease:model.l2=100.")
+    if len(set(seeds)) < len(seeds):
+        raise InputError(f"The seeds {', '.join(map(str, seeds))} repeat. The same seed gives the same run again.")
     data = model_config("itempop", preset, overrides).data
-    configs = {entry: replace(_config_of(entry, preset, overrides), data=data) for entry in entries}
-    dataset_for = cache(lambda social: load_dataset(data, social=social))
-    if not len(dataset_for(False).validation):
-        raise InputError("A comparison names its winner on validation rows. Raise data.validation_fraction.")
+    data = data if sources.get("ratings") is None else replace(data, ratings="")
+    configs, fixed = {}, {}
+    for entry in entries:
+        config = replace(_config_of(entry, preset, overrides), data=data)
+        name = str(entry) if isinstance(entry, str | Path) else config.model_name
+        if name in configs:
+            raise InputError(f"Two of the models are named {name}.")
+        configs[name], fixed[name] = config, _parts(entry)[1]
+    dataset_for = cache(lambda social: load_dataset(data, social=social, **sources))
+    plain = dataset_for(False)
+    if not len(Evaluator(plain.train, plain.validation).users):
+        raise InputError(
+            "A comparison names its winner on validation rows, and has none. Raise data.validation_fraction."
+        )
+    for config in configs.values():
+        check_not_tuned_on_test(config, plain)
     titles, comparison = load_titles(data), Comparison()
 
     for entry, config in configs.items():
@@ -79,10 +99,10 @@ def compare(
             try:
                 dataset, tuned = dataset_for(models.is_social(config)), config
                 if trials:
-                    best = tune(config, dataset, trials, folder / "tuning", _own_settings(entry), within=True)
-                    tuned = replace(load_config(str(best)), data=data)
-                fitted = fit_dataset(replace(tuned, seed=seed), dataset, folder / "runs", titles, within=True)
-                by_user = fitted.run.test_by_user or fitted.run.progress.validation_by_user
+                    tuned = tune(config, dataset, trials, folder / "tuning", fixed[entry], subfolder=True)[0]
+                seeded, read = replace(tuned, seed=seed), list(sources.values())
+                fitted = fit_dataset(seeded, dataset, folder / "runs", titles, subfolder=True, sources=read)
+                by_user = {"validation": fitted.run.progress.validation_by_user, "test": fitted.run.test_by_user}
                 kept = fitted.folder, fitted.metrics, by_user, fitted.curves, measure(fitted, dataset)
                 comparison.outcomes.append(Outcome(entry, seed, *kept))
                 _log.info("%s, seed %d: validation NDCG@20 %.4f", entry, seed, fitted.metrics["validation"]["ndcg@20"])
@@ -93,13 +113,21 @@ def compare(
     return comparison
 
 
-def _config_of(entry: str, preset: str, overrides: Mapping[str, Any]) -> Config:
-    name, settings = entry.partition(":")[0], {**overrides, **_own_settings(entry)}
-    return load_config(name, settings) if name.endswith(".py") else model_config(name, preset, settings)
+def _config_of(entry: Any, preset: str, overrides: Mapping[str, Any]) -> Config:
+    model, own = _parts(entry)
+    if isinstance(model, str) and model.endswith(".py"):
+        if not Path(model).is_file() or hasattr(module := models.import_file(Path(model)), "get_config"):
+            return load_config(model, {**overrides, **own})
+        model = module
+    return model_config(model, preset, {**overrides, **own})
 
 
-def _own_settings(entry: str) -> dict[str, str]:
-    settings = {key: value for key, _, value in (part.partition("=") for part in entry.split(":")[1:])}
-    if not all(key.startswith(("model.", "train.")) for key in settings):
+def _parts(entry: Any) -> tuple[Any, dict[str, str]]:
+    """An entry's model, and the settings of its own."""
+    if not isinstance(entry, str | Path):
+        return entry, {}
+    model, *parts = re.split(r":(?![\\/])", str(entry))  # a colon before a slash follows a drive's letter
+    settings = {key: value for key, _, value in (part.partition("=") for part in parts)}
+    if not all(key.startswith(("model.", "train.")) or key == "tuned_on" for key in settings):
         raise InputError(f"In {entry!r}, each part after a colon must be model.KEY=VALUE or train.KEY=VALUE.")
-    return settings
+    return model, settings

@@ -29,7 +29,7 @@ class Experiment(NamedTuple):
 
 def _rating_errors(recommender: Recommender, dataset: Dataset) -> dict[str, float]:
     scorer = recommender.run.scorer
-    return {} if scorer.head else calibrated_errors(scorer, dataset.test)
+    return {} if scorer.head or not dataset.rated else calibrated_errors(scorer, dataset.test)
 
 
 def _trade_off(recommender: Recommender, dataset: Dataset) -> dict[str, float]:

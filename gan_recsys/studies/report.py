@@ -11,21 +11,16 @@ from common.errors import InputError
 from common.files import new_file
 from gan_recsys.output import as_text, write_table
 from gan_recsys.studies import plots
-from gan_recsys.studies.standings import P_VALUE, SECONDS, VALIDATION, Standings, label
+from gan_recsys.studies.standings import P_VALUE, SECONDS, VALIDATION, Standings
 
 _MARK = ".comparison"
-_MAIN = [VALIDATION, "ndcg@3", "ndcg@5", "ndcg@20", P_VALUE, SECONDS, "seeds"]
+_MAIN = [VALIDATION, "ndcg@3", "ndcg@5", "ndcg@20", P_VALUE, SECONDS, "users", "seeds"]
 _SECTIONS = {
     "Precision and recall": [f"{name}@{k}" for name in ("precision", "recall") for k in (3, 5, 20)],
     "Reciprocal rank": ["mrr@3", "mrr@5", "mrr@20"],
-    "Popularity bias": ["coverage@20", "gini@20", "popularity@20", "tail_recall@20"],
-    "Predicted ratings": ["mae", "rmse"],
+    "Popularity bias": ["coverage@20", "gini@20", "popularity@20", "tail_recall@20", "tail_users"],
+    "Predicted ratings": ["mae", "rmse", "rated_rows"],
 }
-_LATEX = str.maketrans(
-    {letter: "\\" + letter for letter in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "\n": " "}
-)
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 72em; margin: 2em auto; padding: 0 1em }
 div { overflow-x: auto } img { max-width: 100%; display: block; margin: 1em 0 }
@@ -46,7 +41,7 @@ def reserve(folder: Path) -> None:
 def text_report(standings: Standings) -> str:
     parts = [f"{name}\n{as_text(table.reset_index())}" for name, table in _tables(standings, brief=True).items()]
     failures = [f"Failed: {name}. {reason}" for name, reason in standings.failures.items()]
-    return "\n\n".join([*parts, *failures, _verdict(standings)])
+    return "\n\n".join([*parts, *failures, standings.verdict()])
 
 
 def write_report(standings: Standings, title: str, folder: Path, pictures: Mapping[str, bytes] | None = None) -> None:
@@ -59,29 +54,29 @@ def write_report(standings: Standings, title: str, folder: Path, pictures: Mappi
 
 def _tables(standings: Standings, brief: bool = False) -> dict[str, pd.DataFrame]:
     sections = {name: columns for name, columns in _SECTIONS.items() if not brief or name == "Popularity bias"}
-    tables = {f"Accuracy on {standings.part} rows": standings.cells(_MAIN)}
+    main = standings.cells(_MAIN)
+    main = main if standings.has_winner else main.rename(columns={P_VALUE: "p against leader"})
+    tables = {f"Accuracy on {standings.part} rows": main}
     tables |= {name: standings.cells(columns) for name, columns in sections.items()}
     activity = standings.by_activity.map("{:.4f}".format, na_action="ignore").fillna("")
-    tables["NDCG@20 by the user's number of training rows"] = activity
+    tables["NDCG@20 by the user's number of training rows"] = activity.rename(
+        columns=lambda group: f"{group} (users: {standings.users_by_activity[group]:,})"
+    )
     return {name: table for name, table in tables.items() if not table.empty}
-
-
-def _verdict(standings: Standings) -> str:
-    return f"The winner on validation rows is {label(standings.winner)}. Its best run is {standings.winner.folder}"
 
 
 def _latex(standings: Standings) -> str:
     columns = [f"{name}@{k}" for name in ("precision", "recall", "ndcg", "mrr") for k in (3, 5, 20)]
-    table = standings.cells([*columns, "mae", "rmse"]).reset_index()
-    header, *rows = (
-        " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in (table.columns, *table.to_numpy())
-    )
-    begin = rf"\begin{{tabular}}{{l{'r' * (table.shape[1] - 1)}}}"
-    return "\n".join([begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
+    table = standings.cells([*columns, "mae", "rmse", "users", "seeds"]).reset_index()
+    # The braces keep a name that starts with [ from being read as an argument of the line break before it.
+    style = table.style.hide().format(lambda cell: cell.replace("±", r"$\pm$"), escape="latex")
+    style = style.format("{{{}}}", subset="model", escape="latex")
+    rules = [{"selector": rule, "props": ":hline;"} for rule in ("toprule", "midrule", "bottomrule")]
+    return style.set_table_styles(rules).to_latex(column_format="l" + "r" * (table.shape[1] - 1))
 
 
 def _html(standings: Standings, title: str, pictures: Mapping[str, bytes]) -> str:
-    mean, protocol = standings.mean, standings.winner.metrics["protocol"]
+    mean, protocol = standings.mean, standings.leader.metrics["protocol"]
     points = {name: pd.Series([row["ndcg@20"]], [row["coverage@20"]]) for name, row in mean.iterrows()}
     drawn = {
         **pictures,
@@ -96,7 +91,8 @@ def _html(standings: Standings, title: str, pictures: Mapping[str, bytes]) -> st
         "mean ± the standard deviation over seeds. p comes from a paired t-test over users on NDCG@20, with Holm's "
         "correction."
     ).format(**protocol)
-    body = [f"<h1>{escape(title)}</h1>", f"<p><b>{escape(_verdict(standings))}</b></p>", f"<p>{escape(facts)}</p>"]
+    facts += f" The figures are means over {standings.leader.metrics[standings.part]['users']:,} users."
+    body = [f"<h1>{escape(title)}</h1>", f"<p><b>{escape(standings.verdict())}</b></p>", f"<p>{escape(facts)}</p>"]
     body += [f"<p>Failed: {escape(name)}. {escape(reason)}</p>" for name, reason in standings.failures.items()]
     for name, table in _tables(standings).items():
         body.append(f"<h2>{escape(name)}</h2><div>{table.reset_index().to_html(index=False, border=0)}</div>")

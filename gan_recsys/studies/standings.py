@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from common.errors import InputError
-from common.evaluation.statistics import paired_p_values
+from common.evaluation.statistics import FEWEST_USERS, SIGNIFICANT, paired_p_values
 from gan_recsys.studies.comparing import Comparison, Outcome
 
 VALIDATION = "validation ndcg@20"
 SECONDS = "fit seconds"
 P_VALUE = "p against winner"
+COUNTS = ("validation users", "users", "tail_users", "rated_rows", "seeds")  # of what the figures rest on
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,10 @@ class Standings:
     mean: pd.DataFrame
     spread: pd.DataFrame  # the standard deviation over seeds; missing for a single seed
     by_activity: pd.DataFrame  # mean NDCG@20
+    users_by_activity: pd.Series
     curves: dict[str, pd.Series]  # validation NDCG@20 by epoch, of each model's first seed
-    winner: Outcome  # the leading model's best run on validation rows
+    leader: Outcome  # the leading model's best run on validation rows
+    level: list[str]  # the other models that the validation rows cannot tell from it
     failures: dict[str, str]
 
     @classmethod
@@ -37,10 +40,18 @@ class Standings:
         runs = pd.DataFrame([_figures(outcome, part) for outcome in outcomes], labels).groupby("model", sort=False)
         mean = runs.mean().sort_values(VALIDATION, ascending=False, kind="stable")
         members = {name: [outcome for outcome in outcomes if label(outcome) == name] for name in mean.index}
-        by_user = {name: np.mean([outcome.by_user for outcome in group], 0) for name, group in members.items()}
-        mean = mean.assign(
-            **{P_VALUE: pd.Series(paired_p_values(by_user, mean.index[0]), dtype=float), "seeds": runs.size()}
-        )
+
+        def p_values(rows: str) -> dict[str, float]:
+            by_user = {name: np.mean([run.by_user[rows] for run in group], 0) for name, group in members.items()}
+            return paired_p_values(by_user, mean.index[0])
+
+        reports = pd.DataFrame([_counts(outcome, part) for outcome in outcomes], labels).groupby("model").max()
+        mean = mean.join(reports).assign(**{P_VALUE: pd.Series(p_values(part), dtype=float), "seeds": runs.size()})
+        enough = mean["validation users"].iloc[0] >= FEWEST_USERS
+        level = [name for name, p in p_values("validation").items() if p >= SIGNIFICANT or not enough]
+        sizes = {
+            name: own["users"] for outcome in outcomes for name, own in outcome.metrics[part]["by_activity"].items()
+        }
         groups = [
             {name: own["ndcg@20"] for name, own in outcome.metrics[part]["by_activity"].items()} for outcome in outcomes
         ]
@@ -50,17 +61,36 @@ class Standings:
             mean,
             runs.std().loc[mean.index],
             pd.DataFrame(groups, labels).groupby("model").mean().loc[mean.index],
+            pd.Series(sizes),
             {name: curve.dropna() for name, curve in curves.items() if curve is not None},
             max(members[mean.index[0]], key=lambda outcome: outcome.metrics["validation"]["ndcg@20"]),
+            level,
             comparison.failures,
         )
+
+    @property
+    def has_winner(self) -> bool:
+        return len(self.mean) > 1 and not self.level
+
+    def verdict(self, with_folder: bool = True) -> str:
+        """Names a winner only if it beats every other model by more than chance."""
+        name, users = label(self.leader), self.leader.metrics["validation"]["users"]
+        if self.has_winner:
+            text = f"The winner on validation rows is {name}, over {users:,} users."
+        elif self.level:
+            text = (
+                f"No winner: {name} leads, but {users:,} validation users cannot tell it from {', '.join(self.level)}."
+            )
+        else:
+            text = f"No winner: {name} had no rival. Its validation figures are over {users:,} users."
+        return f"{text} Its best run is {self.leader.folder}" if with_folder else text
 
     def cells(self, columns: list[str], plus_minus: str = " ± ") -> pd.DataFrame:
         """The columns that exist, as text: the mean and, with several seeds, the spread."""
 
         def cell(model: str, column: str) -> str:
             mean, spread = self.mean.at[model, column], self.spread.get(column, {}).get(model, np.nan)
-            form = {SECONDS: ".1f", "seeds": "d", P_VALUE: ".2g"}.get(
+            form = {SECONDS: ".1f", P_VALUE: ".2g", **dict.fromkeys(COUNTS, ",.0f")}.get(
                 column, ".1f" if "popularity" in column else ".4f"
             )
             return plus_minus.join(format(value, form) for value in (mean, spread) if not np.isnan(value))
@@ -73,11 +103,17 @@ class Standings:
     def flat(self) -> pd.DataFrame:
         """Every number, for a CSV file."""
         activity = self.by_activity.add_prefix("ndcg@20, training rows ")
-        return pd.concat([self.mean, self.spread.add_suffix(" sd"), activity], axis=1).reset_index()
+        users = {f"users, training rows {group}": count for group, count in self.users_by_activity.items()}
+        return pd.concat([self.mean, self.spread.add_suffix(" sd"), activity], axis=1).assign(**users).reset_index()
 
 
 def label(outcome: Outcome) -> str:
-    return outcome.entry + " (a blend with EASE)" * (outcome.metrics["protocol"]["model"] == "blend")
+    return f"{outcome.entry} (a blend with EASE)" if outcome.metrics["protocol"]["model"] == "blend" else outcome.entry
+
+
+def _counts(outcome: Outcome, part: str) -> dict[str, int]:
+    report = outcome.metrics[part] | dict(outcome.extra) | {"validation users": outcome.metrics["validation"]["users"]}
+    return {name: report[name] for name in COUNTS if name in report}
 
 
 def _figures(outcome: Outcome, part: str) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Searching a model's settings with Optuna, on validation rows only."""
 
+import json
 import logging
 import pprint
 from collections.abc import Collection
@@ -16,21 +17,23 @@ from optuna.trial import TrialState
 
 from common.config import Config
 from common.data.dataset import Dataset
-from common.data.settings import PRESET
+from common.data.settings import FILES, PRESET
 from common.errors import DivergedError, InputError
+from common.evaluation.evaluator import Evaluator
 from common.files import new_file
-from common.training.folder import claim, default_folder, manifest_of
+from common.model.memory import naming_remedies
+from common.training.folder import claim, default_folder, new_manifest
 from common.training.loop import Training
-from common.training.tables import shape_of
 from gan_recsys import models
+from gan_recsys.fitting import check_not_tuned_on_test
 
 _log = logging.getLogger(__name__)
 
 
 def tune(
-    config: Config, dataset: Dataset, trials: int, folder: Path, fixed: Collection[str] = (), within: bool = False
-) -> Path:
-    """Runs or resumes a search, and returns a config file with the best settings.
+    config: Config, dataset: Dataset, trials: int, folder: Path, fixed: Collection[str] = (), subfolder: bool = False
+) -> tuple[Config, Path]:
+    """Runs or resumes a search, and returns the best settings and a config file that holds them.
 
     Args:
         config: The starting point, which is also the first trial. So the result is never worse on validation rows.
@@ -38,19 +41,20 @@ def tune(
         trials: The budget. Pruned and diverged trials count; one cut short by a kill does not.
         folder: Where the search is kept.
         fixed: Names of settings to leave alone, such as "model.hidden".
-        within: Whether the search takes a folder of its own inside `folder`.
+        subfolder: Whether the search takes a folder of its own inside `folder`.
     """
-    if not len(dataset.validation):
+    if not len(Evaluator(dataset.train, dataset.validation).users):
         raise InputError("Tuning needs validation rows. Raise data.validation_fraction.")
+    check_not_tuned_on_test(config, dataset)
     dataset = replace(dataset, test=dataset.test.select(np.zeros(0, int)))
     space = {
         field.name: field.metadata["search"]
         for field in fields(config.model)
         if field.metadata.get("search") and f"model.{field.name}" not in fixed
     }
-    manifest = manifest_of(config, dataset, 0)
-    manifest["settings"] |= {"purpose": "tuning", "tuned": sorted(space), "epochs per trial": config.train.epochs}
-    folder = default_folder(manifest, folder) if within else folder
+    search = {"purpose": "tuning", "tuned": sorted(space), "epochs per trial": config.train.epochs}
+    manifest = new_manifest(config.as_json() | search, 0, dataset.digest(), models.digest(config))
+    folder = default_folder(manifest, folder) if subfolder else folder
     with claim(folder, manifest):
         study = _open_study(folder)
         while (done := len(study.get_trials(states=(TrialState.COMPLETE, TrialState.PRUNED)))) < (
@@ -67,13 +71,38 @@ def tune(
         if not study.get_trials(states=(TrialState.COMPLETE,)):
             raise DivergedError(f"No trial of {config.model_name} gave finite scores.")
         best = study.best_trial
-        _write_config(replace(config, model=replace(config.model, **best.params)), folder / "best.py", best.value, done)
-    return folder / "best.py"
+        tuned = replace(config, model=replace(config.model, **best.params), tuned_on=dataset.known_digest())
+        _write_config(tuned, folder / "best.py", best.value, done)
+    return tuned, folder / "best.py"
+
+
+class _NoLock:
+    """The folder's own lock is held. Optuna's is a symbolic link, which Windows refuses and a kill leaves behind."""
+
+    def acquire(self) -> bool:
+        return True
+
+    def release(self) -> None:
+        pass
+
+
+def _mend(journal: Path) -> None:
+    """Cuts the journal at its first line that a crash has torn. The trials after that are run again."""
+    whole = 0
+    with journal.open("a+b") as file:
+        file.seek(0)
+        for line in file:
+            try:
+                json.loads(line if line.endswith(b"\n") else b"")
+            except ValueError:
+                break
+            whole += len(line)
+        file.truncate(whole)
 
 
 def _open_study(folder: Path) -> optuna.Study:
-    (folder / "trials.log.lock").unlink(missing_ok=True)  # left by a kill; the folder's own lock is held
-    storage = JournalStorage(JournalFileBackend(str(folder / "trials.log")))
+    _mend(folder / "trials.log")
+    storage = JournalStorage(JournalFileBackend(str(folder / "trials.log"), lock_obj=_NoLock()))  # type: ignore[arg-type]
     pruner = optuna.pruners.MedianPruner(n_startup_trials=3)
     return optuna.create_study(
         study_name="tuning", storage=storage, direction="maximize", pruner=pruner, load_if_exists=True
@@ -82,17 +111,17 @@ def _open_study(folder: Path) -> optuna.Study:
 
 def _trial(config: Config, dataset: Dataset, space: dict[str, Any], trial: optuna.Trial) -> float:
     settings = replace(config.model, **{name: _suggest(trial, name, values) for name, values in space.items()})
-    config = replace(config, model=settings)
-    model = models.build(config, shape_of(dataset))
+    config, model = models.resolve(replace(config, model=settings), dataset)
 
     def watch(epoch: int, ndcg: float) -> None:
         trial.report(ndcg, epoch)
         # Slow starters often win, so the first half of the schedule is never cut.
-        if 2 * epoch >= (config.train.epochs or model.epochs) and trial.should_prune():
+        if 2 * epoch >= config.train.epochs and trial.should_prune():
             raise optuna.TrialPruned
 
     try:
-        return Training(model, dataset, config).search(watch)["ndcg@20"]
+        with naming_remedies(settings):
+            return Training(model, dataset, config.train, config.seed).search(watch)["ndcg@20"]
     except DivergedError:
         raise optuna.TrialPruned from None
     finally:
@@ -108,7 +137,9 @@ def _suggest(trial: optuna.Trial, name: str, values: Any) -> Any:
 
 def _write_config(config: Config, path: Path, ndcg: float | None, trials: int) -> None:
     values = config.as_json()
-    for key in ("data.ratings", "data.trust", "data.test", "data.titles"):
+    if config.model_name not in models.MODELS:
+        values["model.name"] = getattr(config.module, "__file__", config.model_name)
+    for key in (f"data.{role}" for role in FILES):
         values[key] = values[key] if values[key] in ("", PRESET) else str(Path(values[key]).resolve())
     source = (
         f'"""The best of {trials} trials, with a validation NDCG@20 of {ndcg:.4f}. Give this file to --config."""\n\n'

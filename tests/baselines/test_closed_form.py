@@ -6,9 +6,9 @@ import pytest
 from scipy import sparse
 
 from common.baselines import blend, ease, ials
-from common.data.rows import Rows
+from common.model.rows import Rows
 from common.errors import InputError
-from common.training.model import Query, Shape
+from common.model.records import Query, Shape
 
 
 def matrix(users, items, seed=0):

@@ -7,8 +7,8 @@ import pytest
 from scipy import sparse, special
 
 from common.baselines import catalogue, diffnetpp, fism, networks, pairs, policy_game, row_game
-from common.data.rows import Rows
-from common.training.model import Batch, Shape
+from common.model.rows import Rows
+from common.model.records import Batch, Shape
 
 rng = np.random.default_rng(0)
 X = (rng.random((6, 9)) < 0.4).astype(np.float32)

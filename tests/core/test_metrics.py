@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
-from common.data.dataset import Interactions
+from common.data.interactions import Interactions
 from common.evaluation import metrics
 from common.evaluation.ratings import errors, fit_biases
 from common.evaluation.statistics import paired_p_values

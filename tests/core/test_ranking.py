@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from common.data.rows import Rows
+from common.model.rows import Rows
 from common.errors import DivergedError
 from common.evaluation.ranking import Audience, rank, top_k
 

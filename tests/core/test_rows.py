@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from common.data.rows import Rows
+from common.model.rows import Rows
 
 HEIGHT, WIDTH = 6, 1500  # enough entries for several chunks
 

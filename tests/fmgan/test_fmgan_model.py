@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from common.data.rows import Rows
-from common.training.model import Batch, Query, Shape
+from common.model.rows import Rows
+from common.model.records import Batch, Query, Shape
 from common.training.step import params_of
 from configs.fmgan import get_config, paper_settings
 from fmgan_jax import inputs

@@ -9,7 +9,7 @@ import pytest
 
 import gan_recsys
 from common.data.loading import load_dataset
-from common.training.model import Batch
+from common.model.records import Batch
 from common.training.step import AXIS, params_of, step
 from common.training.tables import make_tables, shape_of
 from gan_recsys.configuration import model_config

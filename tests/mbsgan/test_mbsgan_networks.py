@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from common.data.rows import Rows
+from common.model.rows import Rows
 from mbsgan_jax.mapping import Person
 from mbsgan_jax.networks import ItemGenerator, ItemPaths
 from mbsgan_jax.settings import Settings

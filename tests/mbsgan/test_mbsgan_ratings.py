@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from common.data.dataset import Interactions
+from common.data.interactions import Interactions
 from common.evaluation.ratings import errors, fit_biases
 from mbsgan_jax import ratings
 

@@ -1,1 +1,0 @@
-"""What every model shares: data, training and evaluation."""

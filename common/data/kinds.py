@@ -1,0 +1,36 @@
+"""Kinds of event, and how much each says for or against an item."""
+
+import math
+import re
+
+from common.errors import InputError
+
+# A verdict outweighs an intention, and that a glance. A kind of weight 0 says nothing, so its rows are skipped.
+_USUAL = {
+    0: "impression search",
+    1: "view viewitem pageview pv detail click read watch play listen open visit rate rating review comment",
+    2: "cart addtocart carts wishlist addtowishlist bookmark save share checkout begincheckout download",
+    3: "purchase buy order orders transaction like love favorite favourite fav star thumbsup upvote",
+    -2: "removefromcart skip",
+    -3: "dislike unlike thumbsdown downvote hide refund return cancel",
+}
+
+
+def plain_kind(kind: str) -> str:
+    """A kind without its case and punctuation: "Add to cart" gives "addtocart"."""
+    return re.sub(r"[\W_]", "", kind.casefold())
+
+
+def weights_by_kind(setting: str) -> dict[str, float]:
+    """The usual weights, changed by `data.event_weights`."""
+    weights = {kind: float(weight) for weight, kinds in _USUAL.items() for kind in kinds.split()}
+    for part in filter(str.strip, setting.split(",")):
+        kind, _, number = part.replace(":", "=").rpartition("=")
+        try:
+            weight = float(number)
+        except ValueError:
+            weight = math.nan
+        if not (plain_kind(kind) and math.isfinite(weight)):
+            raise InputError(f"data.event_weights must be like view=1,purchase=3,refund=-3, but it has {part!r}.")
+        weights[plain_kind(kind)] = weight
+    return weights

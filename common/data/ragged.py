@@ -1,0 +1,16 @@
+"""Rows of unequal length, laid end to end."""
+
+import numpy as np
+
+
+def gather(start: np.ndarray, length: np.ndarray) -> np.ndarray:
+    """The positions of all entries of some rows, where row r holds entries start[r] to start[r] + length[r]."""
+    before = np.cumsum(length) - length
+    return np.arange(length.sum()) + np.repeat(start - before, length)
+
+
+def run_starts(keys: np.ndarray) -> np.ndarray:
+    """Where each run of equal keys begins."""
+    is_first = np.ones(len(keys), bool)
+    is_first[1:] = keys[1:] != keys[:-1]
+    return np.flatnonzero(is_first)

@@ -1,0 +1,1 @@
+"""The records that a model fills in, and the parts that several models share."""

@@ -1,1 +1,0 @@
-"""The commands. Each parses its flags, calls one function and prints."""
