@@ -7,6 +7,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from common.data.named import NAMED_SETS
 from common.data.settings import DataSettings
 from common.errors import unknown
 from common.settings import AUTO, setting
@@ -50,7 +51,8 @@ def preset_config(preset: str, presets: Sequence[str], model_name: str, model_se
     """
     if preset not in presets:
         raise unknown("preset", preset, presets)
-    data = DataSettings(name=preset.removesuffix("_paper"))
+    name = preset.removesuffix("_paper")
+    data = DataSettings(name=name, **(NAMED_SETS[name].protocol if name in NAMED_SETS else {}))
     model = {"name": model_name, **(asdict(model_settings) if model_settings else {})}
     return ConfigDict({**asdict(RunSettings()), "data": asdict(data), "train": asdict(TrainSettings()), "model": model})
 

@@ -1,4 +1,4 @@
-"""FMGAN's discriminator. Parameters are float32; `dtype` is the precision of the large matrix products."""
+"""FMGAN's discriminators. Parameters are float32; `dtype` is the precision of the large matrix products."""
 
 import jax.numpy as jnp
 from flax import linen as nn
@@ -19,6 +19,20 @@ class Discriminator(nn.Module):
         bias = self.param("bias", nn.initializers.zeros, (self.width,))
         shared, output = product(condition, condition_kernel, self.dtype) + bias, nn.Dense(1, name="output")
         return [output(nn.relu(shared + product(one, candidate_kernel, self.dtype)))[:, 0] for one in candidates]
+
+
+class ItemDiscriminator(nn.Module):
+    """Equation 9 for one item at a time: a logit for whether it really came after the events that a query stands for."""
+
+    items: int
+    width: int
+
+    @nn.compact
+    def __call__(self, query: Array, real: Array, picks: Array) -> tuple[Array, Array]:
+        """Logits of each query's `real` item [batch], and of the `picks` that all share [batch, picks]."""
+        vectors = nn.Embed(self.items, self.width, embedding_init=nn.initializers.normal(0.02))
+        condition = nn.Dense(self.width)(query)
+        return jnp.sum(condition * vectors(real), axis=1), condition @ vectors(picks).T
 
 
 def half_kernel(module: nn.Module, name: str, items: int, width: int) -> Array:

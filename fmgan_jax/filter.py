@@ -44,3 +44,26 @@ class FourierFilter(nn.Module):
 
     def _convolve(self, signal: Array, response: Array) -> Array:
         return jnp.fft.irfft(jnp.fft.rfft(signal, self.length) * response, self.length)[..., : signal.shape[-1]]
+
+
+class CausalFilter(nn.Module):
+    """The same product along time, with a K for each channel, such that no output depends on a later input.
+
+    A free spectrum would see the future, even with padding. So the parameter is K's impulse response, and both it and
+    the signal are padded to twice their length, which keeps the circular convolution from wrapping round.
+    """
+
+    @nn.compact
+    def __call__(self, signal: Array) -> Array:
+        """[batch, time, channels] -> the same."""
+        _, length, channels = signal.shape
+        response = jnp.fft.rfft(self.param("kernel", _decays, (channels, length)), 2 * length)
+        spectrum = jnp.fft.rfft(signal.swapaxes(1, 2), 2 * length)
+        return jnp.fft.irfft(spectrum * response, 2 * length)[..., :length].swapaxes(1, 2)
+
+
+def _decays(key: Array, shape: tuple[int, int]) -> Array:
+    """Exponential decays of unit norm, whose time constants run over the channels from half a step to the window."""
+    channels, length = shape
+    kernel = jnp.exp(-jnp.arange(length) / jnp.geomspace(0.5, length, channels)[:, None])
+    return kernel / jnp.linalg.norm(kernel, axis=1, keepdims=True)

@@ -2,15 +2,23 @@
 
 from dataclasses import replace
 
-from common.data.dataset import Shape
+from common.data.dataset import Shape, TrainingData
 from common.model.records import Model
-from fmgan_jax import hidden_items, paper, whole_history
-from fmgan_jax.settings import Settings, sized
+from common.settings import filled
+from fmgan_jax import hidden_items, next_items, paper, whole_history
+from fmgan_jax.settings import Settings, sized_for_sets
 
 __all__ = ["Settings", "build", "sized"]
 
 
+def sized(settings: Settings, data: TrainingData) -> Settings:
+    settings = filled(settings, objective="next_items" if data.is_ordered else "hidden_items")
+    return next_items.sized(settings, data) if settings.objective == "next_items" else sized_for_sets(settings, data)
+
+
 def build(settings: Settings, shape: Shape) -> Model:
+    if settings.objective == "next_items":
+        return next_items.build(settings, shape)
     if settings.objective == "hidden_items":
         return hidden_items.build(settings, shape)
     return (paper if has_no_additions(settings) else whole_history).build(settings, shape)

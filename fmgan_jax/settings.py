@@ -1,4 +1,4 @@
-"""FMGAN's settings, and the rule that sizes those left at auto."""
+"""FMGAN's settings, and how the recipes over sets of items size those left at auto."""
 
 import math
 from dataclasses import dataclass, replace
@@ -19,7 +19,8 @@ _RATE_FOR_ONE_STEP, _HIGHEST_RATE = 0.04, 0.01
 @dataclass(frozen=True)
 class Settings:
     # "hidden_items" hides part of each history and predicts it. "paper" rebuilds the whole history (equation 13).
-    objective: str = setting("hidden_items", choices=("hidden_items", "paper"))
+    # "next_items" predicts what follows each event. Auto is that where the split goes by time, and else the first.
+    objective: str = auto(str, choices=("hidden_items", "next_items", "paper"))
     # What the generator reads: the history, a random 80% of it, or uniform noise.
     condition: str = setting("history", choices=("history", "negative_sampling", "noise"))
     # A user's vector is the sum of the vectors of the items in their history, or is looked up by their id.
@@ -33,12 +34,12 @@ class Settings:
 
     # The generator's number of dense layers, and their width.
     depth: int = setting(2, at_least=2)
-    hidden: int = auto(int, at_least=1, search=[128, 256, 512], memory=True)
+    hidden: int = auto(int, at_least=1, search=[64, 128, 256, 512], memory=True)
     # The discriminator's width; 0 makes it as wide as the generator.
     discriminator_hidden: int = setting(16, at_least=0, memory=True)
 
     # The weights of the generator's two losses. An adversarial weight of 0 leaves the discriminator out.
-    adversarial_weight: float = setting(1.0, at_least=0)
+    adversarial_weight: float = auto(float, at_least=0)
     reconstruction_weight: float = setting(1.0, at_least=0)
     # With "hidden_items": the mean share of a history that is hidden, and how much a rating changes an item's weight.
     hidden_share: float = setting(0.4, above=0, below=1, search=(0.15, 0.6))
@@ -46,17 +47,27 @@ class Settings:
 
     learning_rate: float = auto(float, above=0, search=(3e-3, 3e-2))
     # Weight decay: how much the weights shrink in an epoch at the model's own learning rate and batch size.
-    decay: float = setting(0.1, at_least=0, search=(0.03, 0.3))
-    dropout: float = setting(0.35, at_least=0, below=1, search=(0.2, 0.7))
+    decay: float = auto(float, at_least=0, search=(0.03, 0.3))
+    dropout: float = auto(float, at_least=0, below=1, search=(0.1, 0.7))
     # Scoring uses a moving average of the weights, which keeps this share of itself each epoch.
-    averaging: float = setting(0.94, at_least=0, below=1)
+    averaging: float = auto(float, at_least=0, below=1)
     # The precision of the large matrix products in training. Weights and scores are always float32.
     dtype: str = setting("float32", choices=("float32", "bfloat16"))
 
+    # With "next_items": the most events that the filter spans, and the most items that one step scores.
+    window: int = auto(int, at_least=1, memory=True)
+    pool: int = setting(4096, at_least=2, memory=True)
+    # With "next_items": how many events ahead the target lies, on average.
+    horizon: float = auto(float, at_least=1)
+    # With "next_items": whether scores have terms for what is trending, and for how often the user has had the item.
+    trend: bool = auto(bool)
+    own_counts: bool = auto(bool)
 
-def sized(settings: Settings, data: TrainingData) -> Settings:
+
+def sized_for_sets(settings: Settings, data: TrainingData) -> Settings:
     width = _WIDTH if data.shape.items <= _MOST_ITEMS_AT_FULL_WIDTH else _WIDTH // 2
     settings = filled(settings, hidden=width, learning_rate=_own_rate(data.shape))
+    settings = filled(settings, adversarial_weight=1.0, decay=0.1, dropout=0.35, averaging=0.94)
     return replace(settings, discriminator_hidden=settings.discriminator_hidden or settings.hidden)
 
 

@@ -1,6 +1,5 @@
 """Users described at request time, by a history and perhaps by their friends."""
 
-import jax
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -12,8 +11,6 @@ from common.data.interactions import merge
 from common.data.trust import Links, friendships
 from common.evaluation.ranking import Audience
 from common.model.records import Query
-from common.model.rows import Rows
-from common.model.tables import history_rows, sequence_rows
 from gan_recsys.run import Run
 from gan_recsys.selection import report_unknown
 
@@ -24,15 +21,16 @@ def describe(run: Run, users: Vocabulary, history: RawEvents | None, links: Link
     events = run.events.of_users(codes)
     if history is not None:
         _report_unknown(history.item, run.items, "items in the history", strict)
+        if events.time is not None:
+            history = history.after(events.time.max(initial=0))
         events = events.followed_by(history.encode(users, run.items))
     friends = sparse.csr_array((len(users), len(run.users)), dtype=np.float32)
     if links is not None:
         friends = _new_friends(run, friendships(links), users, codes, strict)
-    data = TrainingData(merge(events, run.config.data), events, friends, run.config.seed)
-    user = jax.device_put(np.where(codes < 0, len(run.users), codes).astype(np.int32))
-    sequence = sequence_rows(data) if "sequence" in run.scorer.tables else None
-    query = Query(user, history_rows(data.pairs), Rows.of(friends), sequence)
-    return Audience(query, Rows.of(data.pairs.matrix())).subset(np.arange(len(users)))
+    data = TrainingData(
+        merge(events, run.config.data), events, friends, run.config.seed, repeats=run.config.data.repeats
+    )
+    return run.scorer.audience_of(data, np.where(codes < 0, len(run.users), codes))
 
 
 def is_informative(query: Query, known_users: int) -> np.ndarray:
@@ -45,7 +43,7 @@ def _new_friends(run: Run, links: Links, users: Vocabulary, codes: np.ndarray, s
     _report_unknown(links.friend, run.users, "friends", strict)
     row, friend = users.codes(links.user), run.users.codes(links.friend)
     row, friend = row[(row >= 0) & (friend >= 0)], friend[(row >= 0) & (friend >= 0)]
-    is_new, trust = codes[row] < 0, run.scorer.trust
+    is_new, trust = codes[row] < 0, run.scorer.data.trust
     if (known := ~is_new).any():
         is_new[known] = trust[codes[row[known]], friend[known]] + trust[friend[known], codes[row[known]]] == 0
     ones = np.ones(is_new.sum(), np.float32)

@@ -7,7 +7,7 @@ from common.baselines import ease
 from common.baselines.blend import blend
 from common.data.dataset import Shape, TrainingData
 from common.model.records import Model
-from common.settings import parse, setting
+from common.settings import AUTO, parse, setting
 from fmgan_jax import model as fmgan
 from mbsgan_jax import model as mbsgan
 
@@ -28,6 +28,8 @@ class Settings(ease.Settings):
 def sized(settings: Settings, data: TrainingData) -> ease.Settings:
     """All of the partner's settings are spelt out, so that a stored run depends on none of its defaults."""
     own = asdict(_PARTNERS[settings.partner].sized(_partner_settings(settings), data))
+    own = {key: AUTO if value is None else value for key, value in own.items()}
+    own |= {"recency": False} if "recency" in own else {}  # validation makes one choice, which here is EASE's share
     return ease.sized(replace(settings, partner_settings=";".join(f"{key}={own[key]}" for key in own)), data)
 
 

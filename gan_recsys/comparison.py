@@ -15,7 +15,7 @@ _log = logging.getLogger(__name__)
 
 def compare(
     ratings: Source | None = None,
-    models: Sequence[Any] = ("fmgan", "ease", "ials", "itempop"),
+    models: Sequence[Any] | None = None,
     *,
     trust: Source | None = None,
     test: Source | None = None,
@@ -30,7 +30,8 @@ def compare(
     The table's `attrs` hold the "verdict", and the reasons of any "failures". Other arguments are as in `fit`.
 
     Args:
-        models: Each an entry as in `launch.compare --models`, or a module that defines a model.
+        models: Each an entry as in `launch.compare --models`, or a module that defines a model. By default, FMGAN
+            and the rivals that suit the data.
         trials: If above 0, each model is first tuned with this budget.
         workdir: A folder for the runs and the report, from which the same call resumes. By default nothing is kept.
     """

@@ -17,6 +17,7 @@ from common.data.loading import files_read, load_dataset, load_titles
 from common.data.reading.formats import Source
 from common.errors import InputError
 from common.evaluation.evaluator import CUTOFFS, Evaluator
+from common.evaluation.newcomers import report_newcomers
 from common.model.memory import naming_remedies
 from common.training import hosts
 from common.training.folder import claim, default_folder, new_manifest
@@ -100,18 +101,19 @@ def fit_dataset(
         seconds = round(training.resumed_seconds + time.perf_counter() - start, 2)
         test = Evaluator(dataset.known, dataset.test).report(scorer)
         reports = {"validation": progress.validation, "test": test.figures}
+        reports["new_users"] = report_newcomers(scorer, dataset.newcomers, config.data)
         metrics: dict[str, Any] = {name: report for name, report in reports.items() if report}
         metrics["protocol"] = dataset.protocol | {
             "model": config.model_name,
             "seed": config.seed,
-            "ranked": "all items that the user has not seen",
+            "ranked": "all items" if config.data.repeats else "all items that the user has not seen",
             "cutoffs": list(CUTOFFS),
             "best_epoch": progress.best_epoch,
             "epochs": progress.epoch,
         }
         metrics["fit_seconds"] = seconds
         files = [str(path) for path in files_read(config.data, *sources)]
-        data = dataset.shape, users, items, titles, dataset.events, dataset.form, files
+        data = dataset.shape, users, items, titles, dataset.form, files
         run = Run(resolved, manifest, *data, scorer, progress, metrics, test.by_user)
         if writes_to:
             storage.write_run(run, writes_to)

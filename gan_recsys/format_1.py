@@ -35,7 +35,8 @@ _TABLES |= {"urn": "negatives", "owners": "pair_users"}
 _PARTNERS: dict[str, Tree] = {
     "fmgan": {"objective": "hidden_items", "condition": "history", "user_embedding": "history", "embedding_size": 10}
     | {"filter": True, "filter_span": "halves", "filter_start": "identity", "depth": 2, "hidden": 0}
-    | {"discriminator_hidden": 16, "rating_weight": 0.2, "learning_rate": 0.0},
+    | {"discriminator_hidden": 16, "rating_weight": 0.2, "learning_rate": 0.0}
+    | {"adversarial_weight": 1.0, "decay": 0.1, "dropout": 0.35, "averaging": 0.94},
     "mbsgan": {"objective": "hidden_links", "width": 0, "vectors": 0, "mapping": True, "social_game": True}
     | {"item_paths": True, "hidden_share": 0.0, "rating_weight": 0.2, "learning_rate": 0.0, "decay": 0.0},
 }
@@ -91,6 +92,7 @@ def migrate(
         "resolved": resolved,
         "shape": shape,
         "counts": False,
+        "split": "random",
         "form": {},
         "files": [path for path in files if path],
     }

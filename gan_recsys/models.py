@@ -11,19 +11,24 @@ from typing import Any
 
 from common.baselines import (
     bpr,
+    buy_again,
     cfgan,
     daso,
     diffnetpp,
     ease,
     esrf,
     fism,
+    fmlprec,
     ganrec,
     gcgan,
     ials,
     irgan,
     itempop,
+    linear_next,
     rsgan,
+    sasrec,
     sbpr,
+    trending,
 )
 from common.config import Config
 from common.data.dataset import Dataset, Shape
@@ -55,6 +60,11 @@ MODELS: dict[str, ModuleType] = {
     "esrf": esrf,
     "ganrec": ganrec,
     "gcgan": gcgan,
+    "trending": trending,
+    "buy_again": buy_again,
+    "linear_next": linear_next,
+    "sasrec": sasrec,
+    "fmlprec": fmlprec,
 }
 
 

@@ -140,8 +140,13 @@ class Recommender:
         check_length(min(cutoffs, default=0), len(self.users), len(self.items))
         run, events = self.run, self._read(test, "test")
         find(events.user.categories, run.users, "users, left out of the figures", strict=False)
-        pairs = merge(events.encode_test(run.users, run.items), run.config.data)
-        new = pairs.without(run.scorer.seen)
+        later = events.encode_test(run.users, run.items)
+        if run.config.data.repeats and later.time is not None and run.events.time is not None:
+            later = later.select(
+                later.time > run.events.time.max()
+            )  # a repeat may be a hit, but the same event may not
+        pairs = merge(later, run.config.data)
+        new = pairs if run.config.data.repeats else pairs.without(run.scorer.seen)
         if len(pairs) and not len(new):
             raise InputError(f"The model has learnt from every pair of {events.source}, so they cannot test it.")
         figures = Evaluator(run.scorer.seen, new).report(run.scorer, cutoffs, popularity_penalty).figures
@@ -172,7 +177,7 @@ class Recommender:
         if history is not None or friends is not None:
             self._check_serves(friends is not None)
         events = None if history is None else self._read(history, "history")
-        links = None if friends is None else read_trust(friends, run.config.data, of_known_users=True)
+        links = None if friends is None else read_trust(friends, run.config.data, is_later=True)
         for source in (source for source in (events, links) if source is not None):
             described = described.extended(source.user.categories)
         names, codes = self._known(described.ids if users is None and len(described) else users)

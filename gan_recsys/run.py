@@ -23,13 +23,16 @@ class Run:
     users: Vocabulary
     items: Vocabulary
     titles: pd.Series | None  # by item code
-    events: Events  # all that the model has learnt from
     form: FileForm
     files: list[str]  # the paths of the files that were read
     scorer: Scorer
     progress: Progress = field(default_factory=Progress)
     metrics: dict[str, Any] = field(default_factory=dict)
     test_by_user: list[float] = field(default_factory=list)
+
+    @property
+    def events(self) -> Events:
+        return self.scorer.data.events
 
     @property
     def has_records(self) -> bool:

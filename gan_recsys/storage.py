@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import pandas as pd
 
-from common.data.dataset import Shape
+from common.data.dataset import Shape, TrainingData
 from common.data.events import Events, FileForm
 from common.data.ids import Vocabulary
 from common.data.interactions import merge
@@ -36,7 +36,12 @@ _log = logging.getLogger(__name__)
 def write_run(run: Run, folder: Path) -> None:
     """Stores a run in a folder claimed for it."""
     scorer, titles = run.scorer, {} if run.titles is None else {"title": run.titles.array}
-    about = {"resolved": run.config.as_json(), "shape": run.shape._asdict(), "counts": run.events.counts}
+    about = {
+        "resolved": run.config.as_json(),
+        "shape": run.shape._asdict(),
+        "counts": run.events.counts,
+        "split": scorer.data.split,
+    }
     with new_folder(folder / _NEXT) as out:
         write_arrays(out / "arrays", {"params": scorer.params, "tables": scorer.tables, "head": scorer.head})
         pd.DataFrame({"user": run.users.ids}).to_parquet(out / "users.parquet")
@@ -99,11 +104,13 @@ def read_run(folder: Path, module: Any = None) -> Run:
     shape, arrays = Shape(**about["shape"]), _with_rows(arrays)
     kept = Events.of(events, (shape.users, shape.items), about["counts"])
     params, tables = jax.device_put((arrays["params"], arrays["tables"]))
-    scorer = Scorer(models.build(config, shape).scoring, params, tables, merge(kept, config.data), arrays["head"])
-    ids = Vocabulary(pd.Index(users["user"])), Vocabulary(pd.Index(items["item"]))
-    run = Run(
-        config, manifest, shape, *ids, items.get("title"), kept, FileForm(**about["form"]), about["files"], scorer
+    trust, form = arrays["tables"]["friends"].matrix(shape.users), FileForm(**about["form"])
+    data = TrainingData(
+        merge(kept, config.data), kept, trust, config.seed, about["split"], config.data.repeats, form.row_order
     )
+    scorer = Scorer(models.build(config, shape).scoring, params, tables, data, arrays["head"])
+    ids = Vocabulary(pd.Index(users["user"])), Vocabulary(pd.Index(items["item"]))
+    run = Run(config, manifest, shape, *ids, items.get("title"), form, about["files"], scorer)
     training, metrics = ({} if name in lost else _record(source / name) for name in _RECORDS)
     if not (training and metrics):
         _log.warning("The curves or the figures of %s are lost. Its model is whole.", folder)

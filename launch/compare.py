@@ -19,14 +19,14 @@ def main(argv: Sequence[str] | None = None) -> None:
     flags.add_argument(
         "--models",
         type=command.comma_list,
-        default="fmgan,ease,ials,itempop",
-        help="names, files of your own models or tuned config files, each with any :model.KEY=VALUE (default: %(default)s)",
+        help="names, files of your own models or tuned config files, each with any :model.KEY=VALUE "
+        "(default: fmgan,ease,ials,itempop, and the timed rivals if the data has times)",
     )
     flags.add_argument("--seeds", type=command.whole_numbers, default="0,1,2", help="(default: %(default)s)")
     flags.add_argument("--trials", type=command.positive, default=0, help="first tune every model with this budget")
     flags.add_argument("--workdir", type=Path, help="for the runs and the report (default: runs/compare-PRESET)")
     args, overrides = command.parse_with_overrides(flags, argv)
-    if not args.models or not args.seeds:
+    if args.models == [] or not args.seeds:
         flags.error("--models and --seeds must not be empty")
 
     from gan_recsys.studies.comparing import compare

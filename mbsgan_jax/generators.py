@@ -52,7 +52,7 @@ class Generator(nn.Module):
             logits += popularity_gain * space["popularity"]
             # Adding in place saves a pass over the whole catalogue, but has no gradient.
             return user, profile.add_neighbour_counts(space["normalised"], logits, neighbours_gain)
-        targets, place = task.pool
+        targets, place = task.pool.columns, task.pool.place
         vectors, bias = (jnp.take(part, targets, 0, fill_value=0) for part in (self.vectors, self.bias))
         logits = product(user, vectors, self.settings.dtype) + bias + popularity_gain * space["popularity"][targets]
         if counts is None:

@@ -29,6 +29,7 @@ from mbsgan_jax import game, ratings
 from mbsgan_jax.generators import Generator, ItemGenerator
 from mbsgan_jax.likelihood import likelihood_loss
 from mbsgan_jax.profile import Profile
+from mbsgan_jax.recency import with_recency
 from mbsgan_jax.sampling import sample_pairs
 from mbsgan_jax.settings import Settings, schedule
 from mbsgan_jax.spaces import make_spaces
@@ -42,7 +43,8 @@ Frozen = tuple[Params, Tables]
 
 
 def build(settings: Settings, shape: Shape) -> Model:
-    return Model(_learning(settings, shape), _scoring(settings, shape), schedule(settings, shape))
+    model = Model(_learning(settings, shape), _scoring(settings, shape), schedule(settings, shape))
+    return with_recency(model) if settings.recency else model
 
 
 def _learning(settings: Settings, shape: Shape) -> Learning:

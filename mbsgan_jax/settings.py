@@ -38,6 +38,8 @@ class Settings:
     social_game: bool = setting(True)
     # With "hidden_links": whether the item generator has its direct terms from item to item.
     item_paths: bool = setting(True)
+    # With "hidden_links": whether validation may add recency and trend. Auto is true where the split goes by time.
+    recency: bool = auto(bool)
 
     # The number of candidates that a generator proposes.
     k: int = setting(15, at_least=1)
@@ -68,6 +70,7 @@ def sized(settings: Settings, data: TrainingData) -> Settings:
     shape = data.shape
     return filled(
         settings,
+        recency=data.is_ordered,
         width=_power_of_two(_clip(shape.mean_history, _WIDTHS)),
         vectors=max(_FEWEST_VECTORS, shape.interactions // _LINKS_FOR_A_VECTOR),
         social_vectors=settings.vectors or max(_FEWEST_VECTORS, shape.links // _LINKS_FOR_A_VECTOR),

@@ -16,7 +16,7 @@ def pytest_configure(config):
         configure_compilation(config)
     from gan_recsys import models  # JAX reads its environment on import
 
-    models.MODELS["example"] = manual.example_model()
+    pass
 
 
 def configure_compilation(config):

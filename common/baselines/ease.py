@@ -64,7 +64,7 @@ def build(settings: Settings, shape: Shape) -> Model:
 
 
 def _solve_items(positives: sparse.csr_array, l2: float) -> Tables:
-    weights = _inverse(positives, l2)
+    weights = ridge_inverse(positives, l2)
     weights /= -weights.diagonal()
     np.fill_diagonal(weights, 0)
     return {"item_weights": weights}
@@ -77,7 +77,7 @@ def _score_by_items(items: int, tables: Tables, query: Query) -> Array:
 
 def _solve_users(positives: sparse.csr_array, l2: float) -> Tables:
     holders = positives.T.tocsr()
-    inverse = _inverse(holders, l2)
+    inverse = ridge_inverse(holders, l2)
     leverage = [block.multiply(block @ inverse).sum(1) for block in _blocks(holders)]  # the diagonal of XᵀKX
     return {"inverse": inverse, "holders": Rows.of(holders), "leverage": np.concatenate(leverage)}
 
@@ -95,7 +95,7 @@ def _score_by_users(l2: float, tables: Tables, query: Query) -> Array:
     return (holders.dot(neighbours).T - history * leverage) / (1 - leverage)
 
 
-def _inverse(matrix: sparse.csr_array, l2: float) -> np.ndarray:
+def ridge_inverse(matrix: sparse.csr_array, l2: float) -> np.ndarray:
     """(MᵀM + λI)⁻¹ in float32, worked out in one buffer."""
     size = matrix.shape[1]
     full = np.diff(matrix.indptr) > _DENSE_SHARE * size

@@ -20,6 +20,7 @@ class Shape(NamedTuple):
     items: int
     interactions: int  # positive pairs
     links: int
+    events: int = 0  # of the positive pairs, repeats and all
 
     @property
     def mean_history(self) -> float:
@@ -34,30 +35,63 @@ class TrainingData:
     events: Events  # what the pairs were merged from
     trust: sparse.csr_array  # float32 [users, users], 1 where the row's user trusts the column's; may be empty
     seed: int = 0  # for whatever a model draws on the host
+    split: str = "random"  # how rows were held out from these, which says what the lists are for
+    repeats: bool = False  # `data.repeats`
+    row_order: bool = False  # whether the times are only the rows' numbers
 
     @cached_property
     def positives(self) -> sparse.csr_array:
         """float32 [users, items], 1 for a positive."""
         return self.pairs.positives().matrix()
 
+    @property
+    def has_times(self) -> bool:
+        """Whether one user's events can be set beside another's in time."""
+        return self.events.time is not None and not self.row_order
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether lists are for what comes next. Under a random split they are not, so order says nothing."""
+        return self.events.time is not None and self.split != "random"
+
+    @property
+    def has_trends(self) -> bool:
+        """Whether lists are for a period after a moment in time, as opposed to each user's one next item."""
+        return self.split in ("time", "latest")
+
+    @property
+    def barred(self) -> Interactions:
+        """The pairs that are never listed."""
+        return self.pairs.select(~self.pairs.positive) if self.repeats else self.pairs
+
+    @cached_property
+    def positive_events(self) -> Events:
+        """The events of the pairs that are positives."""
+        if self.pairs.positive.all():
+            return self.events
+        return self.events.select(self.pairs.positives().has(self.events.user, self.events.item))
+
     @cached_property
     def in_order(self) -> Events:
-        """The events of positive pairs, by user and then by time.
+        """The positive events, by user and then by time.
 
         The seed orders those of one time, since their order in a file is an artefact that a model could learn.
         """
-        events = self.events.select(self.pairs.positives().has(self.events.user, self.events.item))
+        events = self.positive_events
         ties = np.random.default_rng(self.seed).random(len(events))
         return events.select(np.lexsort([key for key in (ties, events.time, events.user) if key is not None]))
 
-    @property
+    @cached_property
     def shape(self) -> Shape:
-        return Shape(*self.pairs.shape, int(self.pairs.positive.sum()), self.trust.nnz)
+        return Shape(*self.pairs.shape, int(self.pairs.positive.sum()), self.trust.nnz, len(self.positive_events))
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """One split of one data set. Nothing here but `test` depends on the test rows."""
+    """One split of one data set. Only `test` and `newcomers` hold anything of the test rows.
+
+    Unless `data.repeats` is set, held-out pairs are only those that the rows before them lack.
+    """
 
     users: pd.Index  # ids by code; users known only from the trust file come last
     items: pd.Index  # ids by code, from the most to the least popular in `train`
@@ -65,13 +99,14 @@ class Dataset:
     validates: np.ndarray  # bool [events]: whether it is held out for validation
     known: Interactions  # the pairs of all `events`: what the final model learns from
     train: Interactions  # the pairs of the events that are not held out
-    validation: Interactions  # the other pairs of `known`; may be empty
-    test: Interactions  # pairs that `known` lacks; may be empty, and wider than `items` where it names other items
+    validation: Interactions  # the pairs of those that are; may be empty
+    test: Interactions  # may be empty, and wider than `items` where it names other items
     trust: sparse.csr_array
+    newcomers: Events  # the test period's events of users who have no others, numbered among themselves
     form: FileForm
     protocol: dict[str, Any]  # how the rows were split, and their counts, as JSON values
 
-    @property
+    @cached_property
     def shape(self) -> Shape:
         return self.final_data().shape
 
@@ -81,10 +116,14 @@ class Dataset:
         return self.events.value is not None and bool((self.known.rated().rating != 1).any())
 
     def search_data(self, seed: int = 0) -> TrainingData:
-        return TrainingData(self.train, self.events.select(~self.validates), self.trust, seed)
+        events, split = self.events.select(~self.validates), self.protocol["validation_split"]
+        return TrainingData(self.train, events, self.trust, seed, split, self.protocol["repeats"], self.form.row_order)
 
     def final_data(self, seed: int = 0) -> TrainingData:
-        return TrainingData(self.known, self.events, self.trust, seed)
+        split = "time" if self.protocol["validation_split"] == "latest" else self.protocol["validation_split"]
+        return TrainingData(
+            self.known, self.events, self.trust, seed, split, self.protocol["repeats"], self.form.row_order
+        )
 
     def digest(self) -> str:
         """Differs if any id, event or link differs, or falls on another side of the split."""

@@ -17,6 +17,7 @@ class FileForm:
     names: dict[str, str] = field(default_factory=dict)  # the header's name for each role
     lists: bool = False  # whether a line was a user and all their items
     day_first: bool | None = None  # in dates such as 01/02/2024
+    row_order: bool = False  # whether the times are only the rows' numbers
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class RawEvents:
         user, item = users.codes(self.user), items.codes(self.item)
         events = Events(user, item, (len(users), len(items)), self.value, self.time, self.kind, self.counts)
         return events.select((user >= 0) & (item >= 0)).sorted()
+
+    def after(self, time: float) -> "RawEvents":
+        """The events with times, if they have none: they follow `time` in the order of their rows."""
+        return self if self.time is not None else replace(self, time=time + 1 + np.arange(len(self.user)))
 
     def encode_test(self, users: Vocabulary, items: Vocabulary) -> "Events":
         """As `encode`, but other items get codes past the catalogue, so that they count as misses."""

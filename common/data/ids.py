@@ -31,6 +31,16 @@ def plain_spelling(ids: pd.Index) -> pd.Index:
     return pd.Index(pc.replace_substring_regex(text, r"^(-?\d+)\.0+$", r"\1").to_pandas(), dtype=str)
 
 
+def merge_spellings(text: pd.Index) -> tuple[np.ndarray, pd.Index]:
+    """Codes for `text` into the distinct ids. Each keeps its shortest spelling; a column of whole numbers has no ".0"."""
+    codes, plain = plain_spelling(text).factorize()
+    if is_integer(plain).all():
+        return codes, plain
+    spellings = in_order(text.unique()) if len(plain) < len(text) else text
+    by_plain = pd.Series(spellings, plain_spelling(spellings))
+    return codes, pd.Index(by_plain[~by_plain.index.duplicated()].loc[plain].array)
+
+
 def in_order(ids: pd.Index) -> pd.Index:
     """Sorts ids by the length of their text and then by the text, so that integers and their text sort alike."""
     text = ids.astype(str)

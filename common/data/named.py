@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from common.data.settings import DataSettings
+from common.data.settings import ROW_ORDER, DataSettings
 from common.errors import InputError
 
 
@@ -18,10 +18,22 @@ class NamedSet:
     url: str  # a zip archive that holds the files, or the folder that does
     checksums: dict[str, str] = field(default_factory=dict)  # by archive or file name; none: fetched by hand
     layout: DataSettings = DataSettings()  # how to read the files
+    protocol: dict[str, Any] = field(default_factory=dict)  # its presets' `data` settings, if not a random split
 
 
 _MOVIELENS = "https://files.grouplens.org/datasets/movielens/"
 _CFGAN = "https://raw.githubusercontent.com/Bigdasgit/CFGAN/cf04729a52d508e29c292e86a918b19bf952d75d/datasets/"
+_S3REC = "https://raw.githubusercontent.com/RUCAIBox/CIKM2020-S3Rec/2a81540ae18615d88ef88227b0c066e5b74781e5/data/"
+_SASREC = "https://raw.githubusercontent.com/asash/ml1m-sas-mapping/56013fb1def17a503613b5b914c2809ed18f607c/"
+
+
+def _in_order(folder: str, file: str, url: str, sha256: str) -> NamedSet:
+    """A benchmark of next-item prediction, on which nothing may learn from a user's last two items."""
+    protocol = {"split": "leave_one_out", "train_on_validation": False}
+    return NamedSet(
+        folder, {"ratings": file}, url, {file: f"sha256:{sha256}"}, DataSettings(time_column=ROW_ORDER), protocol
+    )
+
 
 NAMED_SETS = {
     "ml100k": NamedSet(
@@ -77,6 +89,25 @@ NAMED_SETS = {
             "Ciao.train": "sha256:cae074efabbdecda62f7d85670f6c1f9e72ef02899077b0951d3846f2550b628",
             "Ciao.test": "sha256:85ae70656de7b9267bc573d986f2f6ea96637933f3c7f75add04bb02fd75837a",
         },
+    ),
+    "ml1m_next": _in_order(
+        "ml-1m-ordered", "ml-1m_sas.txt", _SASREC, "b725f3acb3986fe3130bffd1e77a74d182a1f51799567a236dbd60270f95b0a2"
+    ),
+    "beauty": _in_order(
+        "beauty", "Beauty.txt", _S3REC, "226cce9c3105299ca0db9615d7d3fb32b3175e90da43100ae352599f0f0107b8"
+    ),
+    "toys": _in_order(
+        "toys", "Toys_and_Games.txt", _S3REC, "176c680c688d497598c4a89a03b402c0fe78d795e5db335c2e78dd5f2d778a3f"
+    ),
+    "sports": _in_order(
+        "sports", "Sports_and_Outdoors.txt", _S3REC, "2a095e0648872beb9982408958290f5d655db5be2911c3756b5446de9f0b8de2"
+    ),
+    "ciao_future": NamedSet(
+        "ciao",
+        {"ratings": "rating_with_timestamp.mat", "trust": "trustnetwork.mat"},
+        "Jiliang Tang's page of trust data sets",
+        layout=DataSettings(user_column="1", item_column="2", rating_column="4", time_column="6"),
+        protocol={"split": "time", "test_fraction": 0.1},
     ),
 }
 

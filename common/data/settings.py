@@ -3,16 +3,23 @@
 import math
 from dataclasses import dataclass
 
+from common.errors import InputError
 from common.settings import auto, setting
 
 PRESET = "preset"
-NAMES = ("ml100k", "ml1m", "filmtrust", "douban", "ciao", "epinions", "cfgan_ml100k", "cfgan_ciao", "demo", "custom")
+ROW_ORDER = "order"  # as `time_column`: the rows are in the order in which they happened
+NAMES: tuple[str, ...] = ("ml100k", "ml1m", "filmtrust", "douban", "ciao", "epinions", "cfgan_ml100k", "cfgan_ciao")
+NAMES += ("ml1m_next", "beauty", "toys", "sports", "ciao_future", "demo", "custom")
 
 FILES = ("ratings", "trust", "test", "titles")  # the settings that name a file
 
 MAX_BYTES = 2 * 2**30  # of one file, after decompression
+# Real tables compress about 5 to 1. A limit on the ratio refuses a runaway archive long before MAX_BYTES would.
+MAX_EXPANSION, MIN_EXPANDED_BYTES = 200, 32 * 2**20
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 1000
+
+_SPELT_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,7 @@ class DataSettings:
     ratings: str = setting(PRESET)
     # Who trusts whom. Only social models read it.
     trust: str = setting(PRESET)
-    # Test rows. With a test file, `test_fraction` and `split` have no effect.
+    # Test rows. With a test file, `test_fraction` has no effect and `split` only says how to validate.
     test: str = setting(PRESET)
     # An item file with a title for each id.
     titles: str = setting(PRESET)
@@ -33,9 +40,16 @@ class DataSettings:
     # The share of the other rows held out for validation; 0 means no validation.
     validation_fraction: float = setting(0.1, at_least=0, below=1)
     # Hold out rows at random, one row of each user (the latest, if there are times), or the latest rows of all.
-    split: str = setting("random", choices=("random", "leave_one_out", "time"))
+    # Auto goes by time under "custom" if the data has times, and otherwise at random.
+    split: str = auto(str, choices=("random", "leave_one_out", "time"))
     # Seeds the split and nothing else.
     split_seed: int = setting(0, at_least=0)
+    # Whether the final model also learns from the validation rows. If not, they are only its input.
+    train_on_validation: bool = setting(True)
+    # Whether items that a user already has may be listed and may be hits.
+    repeats: bool = setting(False)
+    # Users and items with fewer events are dropped, again and again until all that are left have this many.
+    min_events: int = setting(1, at_least=1)
     # Lower ratings are seen but not positive. With no threshold, every rating above 0 is positive.
     min_rating: float = setting(-math.inf)
     # A number that stands for "not rated", such as 0 or -1. Such rows are positives with no rating.
@@ -54,7 +68,7 @@ class DataSettings:
     item_column: str = setting("")
     # The rating or count column; "none" reads every row as a plain interaction.
     rating_column: str = setting("")
-    # The column of dates or epoch times; "none" ignores times.
+    # The column of dates or epoch times; "none" ignores times, and "order" takes the order of the rows.
     time_column: str = setting("")
     # The column of kinds of event, such as view and purchase; "none" ignores kinds.
     event_column: str = setting("")
@@ -66,6 +80,26 @@ class DataSettings:
     demo_items: int = setting(400, at_least=4, at_most=10_000_000)
     # Ratings in the generated data. Auto is 30 a user, or fewer if there are few items.
     demo_ratings: int = auto(int, at_least=1, at_most=MAX_ROWS)
+
+    def __post_init__(self) -> None:
+        for separator in self.separators:
+            if separator != "::" and (len(separator.encode()) > 1 or separator in '"\n\r'):
+                raise InputError(
+                    f"data.separator must be one ASCII character, '::', 'tab' or 'space', not {separator!r}."
+                )
+        if self.time_format not in ("", "day_first", "month_first") and "%" not in self.time_format:
+            raise InputError("data.time_format must be day_first, month_first or a pattern such as %d/%m/%Y %H:%M.")
+
+    @property
+    def separators(self) -> tuple[str, ...]:
+        """The one that is set, if any."""
+        return (_SPELT_SEPARATORS.get(self.separator.casefold(), self.separator),) if self.separator else ()
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The column settings by role."""
+        chosen = {role: getattr(self, f"{role}_column") for role in ("user", "item", "rating", "time", "event")}
+        return chosen | {"time": "none"} if self.time_column == ROW_ORDER else chosen
 
     @property
     def test_share(self) -> float:

@@ -10,8 +10,8 @@ def held_out(events: Events, manner: str, fraction: float, rng: np.random.Genera
     """Picks events to hold out: bool [events]. Where time does not decide, all events of a pair stay together.
 
     Args:
-        events: With times if the manner is "time".
-        manner: A value of `data.split`. Only "time" can take all of a user's events.
+        events: With times if the manner is "time" or "latest".
+        manner: A value of `data.split`, or "latest" for a share of each user's events. Only "time" can take all of a user's events.
         fraction: The share to hold out. For "leave_one_out", all that matters is whether it is 0.
         rng: Draws the rows and breaks ties.
     """
@@ -20,6 +20,9 @@ def held_out(events: Events, manner: str, fraction: float, rng: np.random.Genera
     if manner == "time":
         assert events.time is not None
         return _above_cut(events.time, min(round(fraction * len(events)), len(events) - 1))
+    if manner == "latest":
+        assert events.time is not None
+        return _latest_of_each_user(events.user, events.time, fraction, rng)
     if manner == "leave_one_out" and events.time is not None:
         is_latest = _is_users_largest(events.user, events.time)
         return _one_of_each_user(events.user, np.where(is_latest, rng.random(len(events)), -1))
@@ -31,6 +34,14 @@ def held_out(events: Events, manner: str, fraction: float, rng: np.random.Genera
         stays = _is_users_largest(user, -draw)  # each user's pair that was least likely to be taken anyway
         pairs = _above_cut(np.where(stays, -1, draw), min(round(fraction * len(user)), len(user) - stays.sum()))
     return np.repeat(pairs, np.diff(starts, append=len(events)))
+
+
+def _latest_of_each_user(user: np.ndarray, time: np.ndarray, fraction: float, rng: np.random.Generator) -> np.ndarray:
+    """At least one event of each user who has several, and never all."""
+    count, place = np.bincount(user), np.empty(len(user), np.int64)
+    place[np.lexsort((rng.random(len(user)), time, user))] = np.arange(len(user))
+    taken = np.minimum(np.ceil(fraction * count), count - 1)
+    return place >= (np.cumsum(count) - taken)[user]
 
 
 def _one_of_each_user(user: np.ndarray, draw: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from common.data.interactions import Interactions
 from common.evaluation import metrics
+from common.evaluation.ranking import Audience
 from common.evaluation.ratings import errors, fit_biases
 from common.evaluation.scorer import Scorer
 
@@ -43,22 +44,36 @@ class Evaluator:
         return float(self.per_user(scorer.top(self.users, 20).columns, [20])["ndcg@20"].mean())
 
     def report(self, scorer: Scorer, cutoffs: Sequence[int] = CUTOFFS, penalty: float = 0.0) -> Report:
-        """Every figure and what it rests on, beside those of the most-popular list."""
+        """Every figure and what it rests on, beside those of the simplest rivals."""
         if not len(self.users):
             return Report({}, [])
         lists = scorer.top(self.users, max(20, *cutoffs), offset=scorer.penalty(penalty)).columns
-        popular = scorer.most_popular(self.users, max(cutoffs)).columns
-        figures = {
-            "users": len(self.users),
-            "tail_users": int(
-                np.count_nonzero(self._relevant @ metrics.long_tail(scorer.popularity, self._relevant.shape[1]))
-            ),
-            **self._summary(lists, scorer.popularity, cutoffs),
-            "by_activity": self._by_activity(self.per_user(lists, cutoffs), scorer),
-            "most_popular": self._summary(popular, scorer.popularity, cutoffs),
-        }
+        figures = self._beside_rivals(scorer, lists, cutoffs, None)
+        figures["by_activity"] = self._by_activity(self.per_user(lists, cutoffs), scorer)
         figures |= self._rating_errors(scorer) if scorer.head and len(self._held_out.rated()) else {}
         return Report(figures, self.per_user(lists, [20])["ndcg@20"].round(6).tolist())
+
+    def beside_rivals(self, scorer: Scorer, audience: Audience) -> dict[str, Any]:
+        """The main figures of users who are described by an audience."""
+        if not len(self.users):
+            return {}
+        return self._beside_rivals(scorer, scorer.top(self.users, max(CUTOFFS), audience).columns, CUTOFFS, audience)
+
+    def _beside_rivals(
+        self, scorer: Scorer, lists: np.ndarray, cutoffs: Sequence[int], audience: Audience | None
+    ) -> dict[str, Any]:
+        in_tail = metrics.long_tail(scorer.popularity, self._relevant.shape[1])
+        figures: dict[str, Any] = {
+            "users": len(self.users),
+            "tail_users": int(np.count_nonzero(self._relevant @ in_tail)),
+        }
+        figures |= self._summary(lists, scorer.popularity, cutoffs)
+        rivals = {"most_popular": scorer.most_popular} | (
+            {"trending": scorer.trending} if scorer.data.has_times else {}
+        )
+        for name, rival in rivals.items():
+            figures[name] = self._summary(rival(self.users, max(cutoffs), audience).columns, scorer.popularity, cutoffs)
+        return figures
 
     def _summary(self, lists: np.ndarray, popularity: np.ndarray, cutoffs: Sequence[int]) -> dict[str, float]:
         summary, hits = self.per_user(lists, cutoffs).mean().to_dict(), metrics.find_hits(lists, self._relevant)

@@ -10,11 +10,13 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
+from common.data import trend
+from common.data.dataset import TrainingData
 from common.data.interactions import Interactions
 from common.evaluation.ranking import Audience, Lists, rank
 from common.model.records import Params, Query, Scoring, Tables
 from common.model.rows import Rows
-from common.model.tables import everyone
+from common.model.tables import everyone, history_rows, sequence_rows
 
 
 @lru_cache(maxsize=4)
@@ -28,8 +30,12 @@ class Scorer:
     scoring: Scoring[Any]
     params: Params
     tables: Tables
-    seen: Interactions
+    data: TrainingData  # the rows that it is given as input, which it has learnt from unless `tables` has "inputs"
     head: Tables = field(default_factory=dict)  # the rating head, if one is fitted
+
+    @property
+    def seen(self) -> Interactions:
+        return self.data.pairs
 
     @cached_property
     def weights(self) -> Any:
@@ -38,10 +44,16 @@ class Scorer:
 
     @cached_property
     def audience(self) -> Audience:
-        """The known users, each barred from every item they have seen."""
-        history = self.tables["history"]
-        barred = history if self.seen.positive.all() else Rows.of(self.seen.matrix())
-        return Audience(everyone(self.tables), barred)
+        """The known users, with the items that each may not be given."""
+        query = everyone(self.tables)
+        is_history = self.seen.positive.all() and not self.data.repeats
+        return Audience(query, query.history if is_history else Rows.of(self.data.barred.matrix()))
+
+    def audience_of(self, data: TrainingData, user: np.ndarray) -> Audience:
+        """Users described by rows of their own, with the model's code for each. Their `trust` holds new friends."""
+        sequence = sequence_rows(data) if "sequence" in self.tables else None
+        query = Query(jax.device_put(user.astype(np.int32)), history_rows(data.pairs), Rows.of(data.trust), sequence)
+        return Audience(query, Rows.of(data.barred.matrix())).subset(np.arange(len(user)))
 
     @cached_property
     def popularity(self) -> np.ndarray:
@@ -52,13 +64,6 @@ class Scorer:
     def rating_range(self) -> tuple[float, float]:
         ratings = self.seen.rated().rating
         return float(ratings.min(initial=np.inf)), float(ratings.max(initial=-np.inf))
-
-    @cached_property
-    def trust(self) -> sparse.csr_array:
-        """The trust graph, on the host."""
-        start, length, columns, values = jax.device_get(self.tables["friends"])
-        links = length.sum()
-        return sparse.csr_array((values[:links], columns[:links], np.append(start, links)), (len(start), len(start)))
 
     def penalty(self, strength: float) -> np.ndarray | None:
         """An offset that takes `strength` times log(1 + popularity) from each item's score."""
@@ -77,10 +82,20 @@ class Scorer:
         logits = np.log1p(self.popularity, dtype=np.float32)
         return rank(same_for_all, logits, len(logits), audience or self.audience, rows, n, offset)
 
+    def trending(
+        self, rows: np.ndarray, n: int, audience: Audience | None = None, offset: np.ndarray | None = None
+    ) -> Lists:
+        """Like `top`, with everybody's score the item's trend."""
+        return rank(by_trend, self._trend, self.seen.shape[1], audience or self.audience, rows, n, offset)
+
+    @cached_property
+    def _trend(self) -> tuple[Array, Array]:
+        return jax.device_put(trend.when_asked(self.data, trend.USUAL_HALF_LIFE))
+
     def top_friends(self, rows: np.ndarray, n: int) -> Lists:
         """The users that each known user is likeliest to trust, other than themselves and those they trust already."""
         assert self.scoring.score_friends is not None
-        barred = Rows.of(self.trust + sparse.eye_array(self.seen.shape[0], format="csr"))
+        barred = Rows.of(self.data.trust + sparse.eye_array(self.seen.shape[0], format="csr"))
         audience = self.audience._replace(barred=barred)
         return rank(self.scoring.score_friends, self.weights, self.seen.shape[0], audience, rows, n)
 
@@ -91,6 +106,12 @@ class Scorer:
 
     def on_scale(self, ratings: np.ndarray) -> np.ndarray:
         return ratings.clip(*self.rating_range)
+
+
+def by_trend(weights: tuple[Array, Array], query: Query) -> Array:
+    """From what `trend.when_asked` gives."""
+    log_counts, row = weights
+    return log_counts[row[query.user]]
 
 
 def same_for_all(logits: Array, query: Query) -> Array:

@@ -6,8 +6,9 @@ import pandas as pd
 
 from common.evaluation.statistics import FEWEST_USERS
 
-_ACCURACY = ("ndcg@3", "ndcg@5", "ndcg@20", "precision@5", "recall@20", "mrr@20")
+_ACCURACY = ("ndcg@3", "ndcg@5", "ndcg@10", "ndcg@20", "precision@5", "recall@20", "mrr@20")
 _EXPOSURE = ("coverage@20", "gini@20", "popularity@20", "tail_recall@20")
+_RIVALS = {"most_popular": "most popular", "trending": "trending list"}
 
 
 def summary(metrics: dict[str, Any]) -> str:
@@ -22,7 +23,7 @@ def summary(metrics: dict[str, Any]) -> str:
     columns = {}
     for part, report in reports.items():
         heading = f"{part}, {report['users']:,} users"
-        columns[heading, protocol["model"]], columns[heading, "most popular"] = report, report["most_popular"]
+        columns |= {(heading, model): figures for model, figures in _beside_rivals(protocol["model"], report).items()}
     lines.append(_table(pd.DataFrame(columns).loc[[*_ACCURACY, *_EXPOSURE]].astype(float)))
     part, report = list(reports.items())[-1]
     lines.append(
@@ -34,6 +35,12 @@ def summary(metrics: dict[str, Any]) -> str:
         lines.append("There are no test rows. For some, set data.test_fraction or data.test.")
     activity = pd.DataFrame(report["by_activity"]).T[["users", "ndcg@5", "ndcg@20"]].astype({"users": int})
     lines += [f"\n{part.capitalize()} figures by the user's number of training rows", _table(activity)]
+    if new := metrics.get("new_users"):
+        table = pd.DataFrame(_beside_rivals(protocol["model"], new)).loc[["ndcg@10", "recall@20"]].astype(float)
+        lines += [
+            f"\n{new['users']:,} users who are new in the test period, served from their first events",
+            _table(table),
+        ]
     if "rmse" in report:
         ratings = pd.DataFrame({protocol["model"]: report, "biases only": report["bias_only"]}).loc[["mae", "rmse"]]
         lines += [
@@ -41,6 +48,10 @@ def summary(metrics: dict[str, Any]) -> str:
             _table(ratings.astype(float)),
         ]
     return "\n".join(lines)
+
+
+def _beside_rivals(name: str, report: dict[str, Any]) -> dict[str, Any]:
+    return {name: report} | {label: report[key] for key, label in _RIVALS.items() if key in report}
 
 
 def _table(frame: pd.DataFrame) -> str:

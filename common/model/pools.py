@@ -1,7 +1,7 @@
 """Pools of sampled items, so that the cost of a step does not grow with the catalogue.
 
 Codes run from the most to the least popular. A pool holds the first ones, its head, and one from each band of the rest.
-The draw does not depend on the user: it thins positives and negatives alike, so a likelihood needs no correction.
+The draw does not depend on the user: where it thins positives and negatives alike, a likelihood needs no correction.
 """
 
 from typing import NamedTuple
@@ -19,6 +19,7 @@ class Pool(NamedTuple):
 
     columns: Array  # int32 [size], ascending
     place: Array  # int32 [width]: where each column is in the pool, or the pool's size
+    log_band: Array  # [size]: the logarithm of how many columns each stands for
 
     def values(self, rows: Rows) -> Array:
         """[rows, size]: each row's values in the pool's columns."""
@@ -44,4 +45,5 @@ def _draw(edges: np.ndarray, uniform: Array) -> Pool:
     edges = np.unique(edges.round().astype(np.int32))
     drawn = edges[:-1] + (uniform[: len(edges) - 1] * np.diff(edges)).astype(jnp.int32)
     columns = jnp.concatenate([jnp.arange(edges[0]), drawn])
-    return Pool(columns, jnp.full(edges[-1], len(columns)).at[columns].set(jnp.arange(len(columns))))
+    place = jnp.full(edges[-1], len(columns)).at[columns].set(jnp.arange(len(columns)))
+    return Pool(columns, place, jnp.asarray(np.pad(np.log(np.diff(edges)), (edges[0], 0)), jnp.float32))

@@ -150,7 +150,7 @@ def by_vectors(
 
 
 class Schedule(NamedTuple):
-    """How long a model trains, and what validation chooses. `train` settings replace the first three."""
+    """How long a model trains, and what validation chooses. `train` settings replace those of their names."""
 
     epochs: int = 0
     batch_size: int = 256
@@ -159,6 +159,10 @@ class Schedule(NamedTuple):
     warm_up: int = 0
     # Scoring uses a moving average of the parameters, which keeps this share of itself each epoch.
     averaging: float = 0.0
+    # Whether an epoch adds to that average the mean over its steps, and not just the last. It suits long epochs.
+    averages_steps: bool = False
+    # The finish's length, as a share of the best epoch's number.
+    final_share: float = 0.25
     # Candidates for the number `tables["choice"]`. Training uses the first; validation then picks the best.
     choices: tuple[float, ...] = ()
 

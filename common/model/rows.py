@@ -48,6 +48,13 @@ class Rows(NamedTuple):
         all_columns[:count], all_values[:count] = columns, values
         return cls(*jax.device_put((np.cumsum(length, dtype=np.int32) - length, length, all_columns, all_values)))
 
+    def matrix(self, width: int) -> sparse.csr_array:
+        """The inverse of `of`."""
+        start, length, columns, values = jax.device_get(self)
+        return sparse.csr_array(
+            (values[: length.sum()], columns[: length.sum()], np.append(start, length.sum())), (len(start), width)
+        )
+
     def emptied(self, where: Array) -> "Rows":
         """The same rows, with no entries in those that `where` [rows] marks."""
         return self._replace(length=jnp.where(where, 0, self.length))
@@ -119,6 +126,11 @@ class Rows(NamedTuple):
     def dense(self, width: int, place: Array | None = None) -> Array:
         """The rows as a dense [rows, width] array. Not differentiable."""
         return self.add_to(jnp.zeros((len(self.start), width)), place)
+
+    def padded(self, width: int, fill: int) -> Array:
+        """The first columns of each row as int32 [rows, width], with `fill` past its end."""
+        steps = jnp.arange(width)
+        return jnp.where(steps < self.length[:, None], self.columns[self.start[:, None] + steps], fill)
 
     def dot(self, table: Array, weigh: Weigh = lambda values: values) -> Array:
         """The product [rows, features] with `table` [columns, features], differentiable with respect to `table`.

@@ -20,10 +20,17 @@ def make_tables(model: Model, data: TrainingData) -> Tables:
 
 
 def everyone(tables: Tables) -> Query:
-    """All known users, as training saw them."""
+    """All known users."""
     users = len(tables["history"].start)
     user, zeros = jax.device_put((np.arange(users, dtype=np.int32), np.zeros(users, np.int32)))
-    return Query(user, tables["history"], tables["friends"]._replace(length=zeros), tables.get("sequence"))
+    inputs = tables.get("inputs", tables)
+    return Query(user, inputs["history"], tables["friends"]._replace(length=zeros), inputs.get("sequence"))
+
+
+def with_inputs(tables: Tables, data: TrainingData) -> Tables:
+    """The same tables, but users are scored from `data`, which the model has not learnt from."""
+    sequence = {"sequence": sequence_rows(data)} if "sequence" in tables else {}
+    return tables | {"inputs": {"history": history_rows(data.pairs), **sequence}}
 
 
 def history_rows(rows: Interactions) -> Rows:

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from common.model.memory import require_memory, size_of
-from common.model.records import Learning, States, Tables
+from common.model.records import Learning, Params, States, Tables
 from common.training import step
 
 Tree = TypeVar("Tree")
@@ -19,12 +19,19 @@ _EXTRA_COPIES = 3
 class EpochRunner:
     """A model's epoch, compiled once for all devices."""
 
-    def __init__(self, learning: Learning, batch_size: int, seed: int, devices: list[Any] | None = None) -> None:
+    def __init__(
+        self,
+        learning: Learning,
+        batch_size: int,
+        seed: int,
+        averages_steps: bool = False,
+        devices: list[Any] | None = None,
+    ) -> None:
         self._learning, self._batch_size, self._seed = learning, batch_size, seed
         self._devices = devices or jax.devices()
         self._local = [device for device in self._devices if device.process_index == jax.process_index()]
         self._epoch = jax.pmap(
-            partial(step.epoch, learning),
+            partial(step.epoch, learning, averages_steps),
             step.AXIS,
             in_axes=(None, None, None, None, 0),
             out_axes=None,
@@ -37,10 +44,10 @@ class EpochRunner:
         mesh = jax.sharding.Mesh(np.array(self._local), (step.AXIS,))
         return jax.device_put(tree, jax.NamedSharding(mesh, jax.P()))
 
-    def __call__(self, states: States, tables: Tables, number: int) -> tuple[States, np.ndarray]:
-        """Runs epoch `number`, consuming `states`. Returns the new states and the losses [steps, updates]."""
-        states, losses = self._epoch(*self._arguments(states, tables, number))
-        return states, np.asarray(losses)
+    def __call__(self, states: States, tables: Tables, number: int) -> tuple[States, Params, np.ndarray]:
+        """Runs epoch `number`, consuming `states`. Returns the new states, the epoch's parameters and its losses."""
+        states, mean, losses = self._epoch(*self._arguments(states, tables, number))
+        return states, mean or step.params_of(states), np.asarray(losses)
 
     def check_memory(self, states: States, tables: Tables) -> None:
         """Compiles the epoch, and refuses it if its activations and gradients would not fit beside the weights."""

@@ -24,7 +24,7 @@ from common.errors import DivergedError
 from common.evaluation.evaluator import Evaluator
 from common.evaluation.scorer import Scorer
 from common.model.records import Model, Params, States, Tables
-from common.model.tables import make_tables
+from common.model.tables import make_tables, with_inputs
 from common.training import devices, hosts
 from common.training.checkpoints import Checkpoints
 from common.training.journal import Record, journal
@@ -67,7 +67,7 @@ class Training:
         """`settings` have no auto left in them."""
         self._model, self._dataset, self._seed, self._settings = model, dataset, seed, settings
         self._epochs = settings.epochs
-        self._runner = devices.EpochRunner(model.learning, settings.batch_size, seed)
+        self._runner = devices.EpochRunner(model.learning, settings.batch_size, seed, model.schedule.averages_steps)
         self._folder = folder if hosts.is_first_host() else None
         self._checkpoints = folder and Checkpoints(folder / "checkpoints", settings.checkpoint_seconds)
         self._states: States = {}
@@ -98,12 +98,13 @@ class Training:
             progress.searched = 0
         if progress.searched is not None:
             return progress.validation
-        tables, schedule = self._begin(dataset.search_data(self._seed)), self._model.schedule
+        data, schedule = dataset.search_data(self._seed), self._model.schedule
+        tables = self._begin(data)
 
         def validate(record: Record) -> None:
             if progress.epoch < self._epochs and progress.epoch % self._settings.validate_every:
                 return
-            scorer = Scorer(self._model.scoring, self._average, tables, dataset.train)
+            scorer = Scorer(self._model.scoring, self._average, tables, data)
             record[VALIDATION] = ndcg = hosts.as_on_first_host(sample.ndcg(scorer))
             if progress.epoch < self._epochs and progress.epoch <= schedule.warm_up:
                 return
@@ -113,7 +114,7 @@ class Training:
             watch(progress.epoch, ndcg)
 
         self._run("Search", tables, lambda: progress.epoch if progress.stopped_early else self._epochs, validate)
-        best = Scorer(self._model.scoring, self._best, tables, dataset.train)
+        best = Scorer(self._model.scoring, self._best, tables, data)
         everyone = Evaluator(dataset.train, dataset.validation)
         if schedule.choices:
             choice = max(schedule.choices, key=lambda choice: everyone.ndcg(_choose(best, choice)))
@@ -126,10 +127,14 @@ class Training:
     def finish(self) -> Scorer:
         """The final model, which has learnt from every row that is not a test row."""
         self.search()
-        tables = self._begin(self._dataset.final_data(self._seed))
-        last = self.progress.last_epoch(self._epochs, self._settings.final_share)
+        data, final_share = self._dataset.final_data(self._seed), self._settings.final_share
+        if self._dataset.protocol["train_on_validation"]:
+            tables = self._begin(data)
+        else:
+            tables, final_share = with_inputs(self._begin(self._dataset.search_data(self._seed)), data), 0
+        last = self.progress.last_epoch(self._epochs, final_share)
         self._run("Finish", tables, lambda: last, lambda record: None)
-        return self._complete(Scorer(self._model.scoring, self._average, tables, self._dataset.known))
+        return self._complete(Scorer(self._model.scoring, self._average, tables, data))
 
     def _take_up(self, arrays: dict[str, Any], progress: Progress) -> None:
         self._saved, self.progress = arrays, progress
@@ -183,9 +188,9 @@ class Training:
 
     def _epoch(self, tables: Tables) -> Record:
         start, number = time.perf_counter(), self.progress.epoch
-        self._states, losses = self._runner(self._states, tables, number)
+        self._states, params, losses = self._runner(self._states, tables, number)
         keep = min(self._model.schedule.averaging, number / (number + _AVERAGE_RAMP))
-        self._average, finite = _moving_average(self._average, devices.on_one_device(params_of(self._states)), keep)
+        self._average, finite = _moving_average(self._average, devices.on_one_device(params), keep)
         names = [update.name for update in self._model.learning.updates]
         if not (finite and np.isfinite(losses).all()):
             raise _diverged(names, losses, number + 1)

@@ -21,7 +21,7 @@ class TrainSettings:
     # Early stopping watches a fixed sample of this many users. The reported figures cover all users.
     validation_users: int = setting(4096, at_least=1)
     # From the best epoch, training goes on with the validation rows added, for this share of the epochs it took.
-    final_share: float = setting(0.25, above=0)
+    final_share: float = auto(float, above=0)
     # The least time between checkpoints, which are written at the end of an epoch.
     checkpoint_seconds: float = setting(15.0, at_least=0)
 
@@ -31,4 +31,5 @@ def scheduled(settings: TrainSettings, model: Model) -> TrainSettings:
     epochs, batch_size, patience, *_ = model.schedule
     every = max(epochs // _VALIDATIONS, 1)
     settings = filled(settings, epochs=epochs, batch_size=batch_size, patience=patience, validate_every=every)
+    settings = filled(settings, final_share=model.schedule.final_share)
     return settings if model.learning.updates else replace(settings, epochs=0)

@@ -57,10 +57,11 @@ def _skip(states: States) -> tuple[States, Array]:
 
 
 def epoch(
-    learning: Learning, states: States, tables: Tables, seed: Array, number: Array, index: Array
-) -> tuple[States, Array]:
-    """Scans over `index` [steps, batch], in which -1 is padding. Returns the states and the losses [steps, updates].
+    learning: Learning, averages_steps: bool, states: States, tables: Tables, seed: Array, number: Array, index: Array
+) -> tuple[States, Params, Array]:
+    """Scans over `index` [steps, batch], in which -1 is padding.
 
+    Returns the states, the parameters' mean over the steps if that is asked for, and the losses [steps, updates].
     Keys come from the seed, the epoch and the example, so neither resuming nor the device count changes a draw.
     """
     tables_key, step_key, example_key = jax.random.split(jax.random.fold_in(jax.random.key(seed), number + 1), 3)
@@ -68,9 +69,16 @@ def epoch(
     real = index >= 0
     weights = real / jax.lax.psum(real.sum(1, keepdims=True), AXIS)
 
-    def scan_step(states: States, inputs: tuple[Array, Array, Array]) -> tuple[States, Array]:
-        index, weights, shared_key = inputs
-        keys = jax.vmap(partial(jax.random.fold_in, example_key))(index)
-        return step(learning, states, tables, Batch(index, keys, shared_key, number), weights)
+    def scan_step(
+        carry: tuple[States, Params], inputs: tuple[Array, Array, Array]
+    ) -> tuple[tuple[States, Params], Array]:
+        (states, mean), (examples, weights, shared_key) = carry, inputs
+        keys = jax.vmap(partial(jax.random.fold_in, example_key))(examples)
+        states, losses = step(learning, states, tables, Batch(examples, keys, shared_key, number), weights)
+        mean = mean and jax.tree.map(lambda total, param: total + param / len(index), mean, params_of(states))
+        return (states, mean), losses
 
-    return jax.lax.scan(scan_step, states, (jnp.maximum(index, 0), weights, jax.random.split(step_key, len(index))))
+    zeros = jax.tree.map(jnp.zeros_like, params_of(states)) if averages_steps else {}
+    inputs = jnp.maximum(index, 0), weights, jax.random.split(step_key, len(index))
+    (states, mean), losses = jax.lax.scan(scan_step, (states, zeros), inputs)
+    return states, mean, losses

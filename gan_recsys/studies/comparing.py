@@ -48,7 +48,7 @@ class Comparison:
 
 
 def compare(
-    entries: Sequence[Any],
+    entries: Sequence[Any] | None,
     preset: str,
     overrides: Mapping[str, Any],
     seeds: Sequence[int],
@@ -61,7 +61,7 @@ def compare(
 
     Args:
         entries: Each a model's name, a model's file or a tuned config file, then any settings of its own, as in
-            "fmgan:model.filter=false". Or a module that defines a model.
+            "fmgan:model.filter=false". Or a module that defines a model. None gives FMGAN and the usual rivals.
         preset: The data set. Its data settings hold for every entry, so all see the same rows.
         overrides: Changes to the `data` and `train` settings of every entry.
         seeds: Training seeds.
@@ -77,15 +77,14 @@ def compare(
         raise InputError(f"The seeds {', '.join(map(str, seeds))} repeat. The same seed gives the same run again.")
     data = model_config("itempop", preset, overrides).data
     data = data if sources.get("ratings") is None else replace(data, ratings="")
-    configs, fixed = {}, {}
-    for entry in entries:
+    dataset_for = cache(lambda social: load_dataset(data, social=social, **sources))
+    plain, configs, fixed = dataset_for(False), {}, {}
+    for entry in entries or _usual_entries(plain):
         config = replace(_config_of(entry, preset, overrides), data=data)
         name = str(entry) if isinstance(entry, str | Path) else config.model_name
         if name in configs:
             raise InputError(f"Two of the models are named {name}.")
         configs[name], fixed[name] = config, _parts(entry)[1]
-    dataset_for = cache(lambda social: load_dataset(data, social=social, **sources))
-    plain = dataset_for(False)
     if not len(Evaluator(plain.train, plain.validation).users):
         raise InputError(
             "A comparison names its winner on validation rows, and has none. Raise data.validation_fraction."
@@ -111,6 +110,13 @@ def compare(
                 _log.error("%s, seed %d failed. %s", entry, seed, reason)
         jax.clear_caches()
     return comparison
+
+
+def _usual_entries(dataset: Dataset) -> list[str]:
+    """FMGAN and the rivals that suit the data. With no repeats, buy_again is the trending list."""
+    data = dataset.final_data()
+    entries = ["fmgan", "ease", "ials", "itempop"] + (["linear_next", "sasrec", "fmlprec"] if data.is_ordered else [])
+    return entries + (["trending"] + (["buy_again"] if data.repeats else []) if data.has_times else [])
 
 
 def _config_of(entry: Any, preset: str, overrides: Mapping[str, Any]) -> Config:

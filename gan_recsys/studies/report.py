@@ -87,7 +87,7 @@ def _html(standings: Standings, title: str, pictures: Mapping[str, bytes]) -> st
         drawn["Learning curves"] = plots.lines(standings.curves, "epoch", "validation NDCG@20")
     facts = (
         "{users:,} users and {items:,} items; {train_rows:,} training, {validation_rows:,} validation and "
-        "{test_rows:,} test rows ({split} split). Every item that a user has not seen is ranked. Figures are the "
+        "{test_rows:,} test rows ({split} split). Ranked: {ranked}. Figures are the "
         "mean ± the standard deviation over seeds. p comes from a paired t-test over users on NDCG@20, with Holm's "
         "correction."
     ).format(**protocol)

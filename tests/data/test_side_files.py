@@ -7,12 +7,12 @@ import pytest
 from scipy import sparse
 
 from common.data.loading import load_dataset, load_titles
-from common.data.reading import read_ids, read_trust
+from common.data.reading.side_files import read_ids, read_trust
 from common.data.settings import DataSettings
 from common.errors import InputError
 
 RATINGS = pd.DataFrame({"user": [1, 2, 3, 4], "item": [1, 1, 2, 2]})
-CUSTOM = DataSettings(name="custom")
+CUSTOM = DataSettings(name="custom", split="random")
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def test_trust_from_python():
 
 
 def test_numbered_user_ids_are_no_header(write):
-    assert len(read_trust(write("user1,user2\nuser3,user1\n"), CUSTOM)) == 2
+    assert len(read_trust(write("user1,user2\nuser3,user1\n"), CUSTOM).user) == 2
 
 
 def test_what_is_dropped_is_counted(write, caplog):
@@ -139,10 +139,10 @@ def test_a_presets_titles_never_label_other_ratings():
     ],
 )
 def test_id_lists(text, ids, write):
-    assert read_ids(write(text), "item") == ids
+    assert read_ids(write(text), "item")[0].tolist() == ids
 
 
 @pytest.mark.parametrize(("text", "message"), [("", "empty"), ("user\n", "no rows"), ("1,2,3\n", "one id a line")])
 def test_bad_id_lists(text, message, write):
     with pytest.raises(InputError, match=message):
-        read_ids(write(text))
+        read_ids(write(text), "user")

@@ -39,7 +39,7 @@ def test_tastes_and_friendships_follow_the_genres():
 
 
 def test_neighbours_beat_popularity_on_the_demo():
-    data = load_dataset(DataSettings(), social=False)
+    data = load_dataset(DataSettings(split="random"), social=False)
     known, test = data.known.matrix().toarray(), data.test.matrix().toarray()
 
     def precision(scores):

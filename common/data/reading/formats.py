@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -9,17 +10,18 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow.dataset
+import pyarrow.json
+import scipy.io
 from scipy import sparse
 
 from common.data.reading import text
-from common.data.reading.files import check_expansion, check_size, read_bytes, read_text
+from common.data.reading.files import check_size, read_bytes, read_text
 from common.data.reading.header import find_header
 from common.data.reading.table import Hints, Table, check_shape, is_blank
 from common.errors import InputError
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | sparse.sparray | sparse.spmatrix
-
-_OTHER_FORMATS = {".mtx", ".npy", ".npz", ".pkl", ".tar", ".tgz"}
 
 
 def read_table(source: Source, what: str, hints: Hints) -> Table:
@@ -34,8 +36,6 @@ def read_table(source: Source, what: str, hints: Hints) -> Table:
         table = _from_file(Path(source).expanduser(), hints)
     else:
         raise InputError(f"The {what} must be a path, a DataFrame or a sparse matrix, not {type(source).__name__}.")
-    if not table.columns:
-        raise InputError(f"{table.source} is empty.")
     unwanted = _rows_equal_to([""] * len(table.columns), table)
     if table.names and table.from_text:  # joining files leaves copies of the header behind
         unwanted |= _rows_equal_to(table.names, table)
@@ -43,18 +43,14 @@ def read_table(source: Source, what: str, hints: Hints) -> Table:
 
 
 def _from_file(path: Path, hints: Hints) -> Table:
-    endings = {ending.lower() for ending in path.suffixes[-2:]} | ({".parquet"} if path.is_dir() else set())
-    if endings & _OTHER_FORMATS:
+    ending = ".parquet" if path.is_dir() else re.sub(r"\.(gz|bz2|xz|zip)$", "", path.name.lower())
+    if ending.endswith((".mtx", ".npy", ".npz", ".pkl", ".tar", ".tgz")):
         raise InputError(f"{path} is in a format that cannot be read. Save the table as CSV or Parquet.")
-    for form, (own, read) in _FORMATS.items():
-        if endings & own and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
-            try:
-                return read(path, hints)
-            except InputError:
-                raise
-            except Exception as error:  # each library has errors of its own for a damaged file
-                raise InputError(f"{path} cannot be read as {form}: {str(error)[:100]}") from None
-    return text.parse(str(path), read_text(path, hints.encoding), hints)
+    read = next((read for endings, read in _FORMATS.items() if ending.endswith(endings)), None)
+    try:
+        return read(path, hints) if read else text.parse(str(path), read_text(path, hints.encoding), hints)
+    except Exception as error:  # each library has errors of its own for a damaged file
+        raise error if isinstance(error, InputError) else InputError(f"{path} cannot be read: {error!s:.100}") from None
 
 
 def _from_frame(source: str, form: str, frame: pd.DataFrame) -> Table:
@@ -67,8 +63,6 @@ def _from_frame(source: str, form: str, frame: pd.DataFrame) -> Table:
 
 
 def _parquet(path: Path, hints: Hints) -> Table:
-    import pyarrow.dataset
-
     files = pyarrow.dataset.dataset(path, partitioning="hive")
     check_shape(str(path), files.count_rows(), len(files.schema))
     check_size(path, sum(group.total_byte_size for part in files.get_fragments() for group in part.row_groups))
@@ -76,28 +70,23 @@ def _parquet(path: Path, hints: Hints) -> Table:
 
 
 def _json(path: Path, hints: Hints) -> Table:
-    data = read_text(path, hints.encoding)
-    options = {"lines": not data.lstrip().startswith(b"["), "convert_dates": False, "precise_float": True}
-    return _from_frame(str(path), "JSON", pd.read_json(io.BytesIO(data), dtype=False, **options))
+    rows = pyarrow.json.read_json(io.BytesIO(read_text(path, hints.encoding)))
+    return _from_frame(str(path), "JSON Lines", rows.to_pandas(integer_object_nulls=True))
 
 
 def _matlab(path: Path, hints: Hints) -> Table:
-    import scipy.io
-
     stream = io.BytesIO(read_bytes(path))
     arrays = scipy.io.whosmat(stream)
     if len(arrays) != 1 or len(arrays[0][1]) != 2 or arrays[0][2] in ("sparse", "struct", "cell", "char"):
         raise ValueError("it must hold one numeric table and nothing else")
-    name, (rows, columns), _ = arrays[0]
-    check_size(path, 8 * rows * columns)
-    return _from_frame(str(path), "MATLAB", pd.DataFrame(scipy.io.loadmat(stream)[name]))
+    check_size(path, 8 * int(np.prod(arrays[0][1])))
+    return _from_frame(str(path), "MATLAB", pd.DataFrame(scipy.io.loadmat(stream)[arrays[0][0]]))
 
 
 def _workbook(path: Path, hints: Hints) -> Table:
     stream = io.BytesIO(read_bytes(path))
     if zipfile.is_zipfile(stream):
-        check_expansion(path, sum(member.file_size for member in zipfile.ZipFile(stream).infolist()))
-    stream.seek(0)
+        check_size(path, sum(member.file_size for member in zipfile.ZipFile(stream).infolist()), expanded=True)
     sheets = pd.read_excel(stream, None, header=None, dtype=str, na_filter=False, engine="calamine")
     sheets = {name: sheet.set_axis(sheet.index + 1) for name, sheet in sheets.items() if not sheet.empty}
     if len(sheets) != 1:
@@ -110,16 +99,12 @@ def _workbook(path: Path, hints: Hints) -> Table:
 
 
 def _rows_equal_to(texts: list[str], table: Table) -> np.ndarray:
-    equal = np.ones(len(table.columns[0]), bool)
+    equal = np.ones(len(table.columns[0]) if table.columns else 0, bool)
     for cells, wanted in zip(table.columns, texts, strict=True):
         if equal.any():
             equal &= cells.isin([wanted]).to_numpy() if wanted else is_blank(cells)
     return equal
 
 
-_FORMATS = {
-    "Parquet": ({".parquet", ".pq"}, _parquet),
-    "JSON": ({".json", ".jsonl", ".ndjson"}, _json),
-    "a MATLAB file": ({".mat"}, _matlab),
-    "a workbook": ({".xlsx", ".xlsm", ".xls", ".ods"}, _workbook),
-}
+_FORMATS = {(".parquet", ".pq"): _parquet, (".json", ".jsonl", ".ndjson"): _json, (".mat",): _matlab}
+_FORMATS[".xlsx", ".xlsm", ".xls", ".ods"] = _workbook

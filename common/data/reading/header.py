@@ -19,12 +19,10 @@ def find_header(source: str, rows: Sample, hints: Hints) -> tuple[list[str] | No
         raise InputError(f"{source} is empty.")
     top = min(rows) if hints.one_column else _top_row(rows)
     header = None if hints.header is False else known_header(rows, hints.known)
-    if header is None and hints.header is None and not hints.one_column:
-        header = top if _is_header(source, rows, top, hints) else None
-    elif header is None and hints.header:
-        header = top
     if header is None:
-        return None, top
+        if hints.one_column or not (_is_header(source, rows, top, hints) if hints.header is None else hints.header):
+            return None, top
+        header = top
     for number, cells in rows.items():
         if number < header and len(cells) > 1 and all(map(_has_digit, cells)):
             raise InputError(f"{source}, line {number}: a row stands above the header.")
@@ -71,19 +69,15 @@ def _is_header(source: str, rows: Sample, top: int, hints: Hints) -> bool:
     below = [row for number, row in rows.items() if number > top and row != cells]
     if len(cells) > 2 and cells == ["", *map(str, range(len(cells) - 1))]:  # pandas' names for unnamed columns
         return True
-    if not below or any(map(_NUMBER.fullmatch, cells)):
+    columns = [(cell, rest) for cell, rest in zip(cells, zip(*below, strict=False), strict=False) if cell]
+    if not below or any(_NUMBER.fullmatch(cell) or cell in rest for cell, rest in columns):  # an id may come again
         return False
-    columns = list(zip(cells, zip(*below, strict=False), strict=False))
-    if any(cell and cell in rest for cell, rest in columns):  # an id that comes again
-        return False
-    if any(cell and all(_NUMBER.fullmatch(other) for other in rest if other) and any(rest) for cell, rest in columns):
+    if any(all(_NUMBER.fullmatch(other) for other in rest if other) and any(rest) for _, rest in columns):
         return True
     if all(map(_has_digit, cells[:2])) or hints.doubt_means_row:
         return False
-    raise InputError(
-        f"{source}, line {top}: cannot tell whether {', '.join(cells)[:60]!r} names the columns. "
-        "Give them usual names such as user and item or, for the ratings, set data.header to true or false."
-    )
+    advice = "Give them usual names such as user and item or, for the ratings, set data.header to true or false."
+    raise InputError(f"{source}, line {top}: cannot tell whether {', '.join(cells)[:60]!r} names the columns. {advice}")
 
 
 def _has_digit(cell: str) -> bool:

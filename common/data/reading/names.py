@@ -17,6 +17,10 @@ def is_never_an_id(name: str) -> bool:
     return name.endswith(("id", "ids", "name")) or name in ("user", "users", "item", "items", "sku", "asin", "isbn")
 
 
+def is_count(name: str) -> bool:
+    return {key(name)} in _COUNTS
+
+
 def known(roles: Roles) -> set[str]:
     return set().union(*(group for groups in roles.values() for group in groups))
 
@@ -32,25 +36,19 @@ def _ranked(names: str) -> list[set[str]]:
 _ID = ("id", "ids", "idx", "index", "key", "code", "no", "number", "uuid")
 _PEOPLE = "user customer client member visitor reviewer account buyer shopper reader listener player person profile"
 _THINGS = "item movie film product article book song track artist game app video anime business recipe content news"
+_HAPPENINGS = "event feedback interaction behavior behaviour action activity"
+_TRUSTING, _NODE = "truster trustor source src from follower", ("", "id", "user", "userid", "nodeid")
 _TRUSTED = "friend trustee trusted target dst dest destination to followee followed following"
 
-_USER = [
-    _joined(_PEOPLE, *_ID) | {"uid", "custid", "userpseudoid"},
-    _joined(_PEOPLE, "", "s"),
-    _joined(_PEOPLE, "name"),
-    *_ranked("sessionid session email u"),
-]
-_ITEM = [
-    _joined(_THINGS, *_ID) | {"iid"},
-    *_ranked("sku lineitemsku asin parentasin isbn stockcode"),
-    _joined(_THINGS, "", "s"),
-]
+_USER = [_joined(_PEOPLE, *_ID) | {"uid", "custid", "userpseudoid"}, _joined(_PEOPLE, "", "s")]
+_USER += [_joined(_PEOPLE, "name"), *_ranked("sessionid session email u")]
+_ITEM = [_joined(_THINGS, *_ID) | {"iid"}, *_ranked("sku lineitemsku asin parentasin isbn stockcode")]
+_ITEM += [_joined(_THINGS, "", "s")]
 _TITLE = [_joined(_THINGS, "title") | {"title"}, _joined(_THINGS, "name") | {"name"}]
 _COUNTS = _ranked("plays playcount listencount listens count counts quantity qty lineitemquantity purchases clicks")
 _COUNTS += _ranked("itemspurchased views itemsviewed weight")
-COUNT_NAMES = set().union(*_COUNTS)
 # These may as well describe the item or the order, so they are ratings only where nothing else is in the table.
-VAGUE_RATING_NAMES = {"weight", "value", "rate", "r"}
+VAGUE_RATINGS = {"weight", "value", "rate", "r"}
 
 EVENTS: Roles = {
     "user": _USER,
@@ -68,23 +66,12 @@ EVENTS: Roles = {
         _joined("event rating review order purchase invoice transaction", "timestamp", "datetime", "date"),
         *_ranked("date eventtime reviewtime ordertime time"),
     ],
-    "event": [
-        _joined("event feedback interaction behavior behaviour action activity", "type", "name"),
-        *_ranked("event action"),
-    ],
+    "event": [_joined(_HAPPENINGS, "type", "name"), *_ranked("event action")],
 }
 TRUST: Roles = {
-    "user": [
-        _joined("truster trustor source src from follower", "", "id", "user", "userid", "nodeid"),
-        {"user1", "userid1", "user1id", "usera"},
-        *_USER,
-    ],
-    "friend": [_joined(_TRUSTED, "", "id", "user", "userid", "nodeid"), {"user2", "userid2", "user2id", "userb"}],
+    "user": [_joined(_TRUSTING, *_NODE), {"user1", "userid1", "user1id", "usera"}, *_USER],
+    "friend": [_joined(_TRUSTED, *_NODE), {"user2", "userid2", "user2id", "userb"}],
     "weight": _ranked("weight trust trustvalue value strength sign rating score"),
-    "time": EVENTS["time"],
 }
-TITLES: Roles = {
-    "item": [*_ITEM[:-1], {"id"}, _ITEM[-1]],
-    "title": [*_TITLE, _ITEM[-1], *_ranked("label description")],
-}
+TITLES: Roles = {"item": [*_ITEM[:-1], {"id"}, _ITEM[-1]], "title": [*_TITLE, _ITEM[-1], *_ranked("label description")]}
 ID_LISTS: Roles = {"user": [*_USER[:3], {"id", "ids"}], "item": [*_ITEM, {"id", "ids"}]}

@@ -1,6 +1,8 @@
 """A table as it was read, before its columns have a meaning."""
 
+import logging
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,7 @@ class Hints:
 
     known: set[str]  # the keys of the header names to expect
     encoding: str = "utf-8"
-    separator: str = ""  # "" finds it
+    separators: tuple[str, ...] = ("::", "\t", ";", ",", "|", " ")  # those that it may have, by priority
     header: bool | None = None  # None finds it
     doubt_means_row: bool = False  # for files of ids that are known already, where a header taken for a row will show
     one_column: bool = False  # whether a line may be a single id, spaces and all
@@ -32,16 +34,24 @@ class Table:
     columns: list[pd.Series]  # indexed by line or row number from 1; the index's name says which
     in_memory: bool = False  # from Python, so integer ids stay integers
     from_text: bool = False  # spaces around a value are layout
+    totals: int = 0  # summary lines that were left out
 
     def label(self, column: int) -> str:
         """How messages name a column."""
         return repr(self.names[column]) if self.names and self.names[column] else f"column {column + 1}"
 
-    def error(self, bad: np.ndarray, column: int, problem: str) -> InputError:
-        """The error for the first row that the mask `bad` marks. A {} in `problem` stands for the cell."""
-        cells, row = self.columns[column], int(np.argmax(bad))
-        problem = problem.replace("{}", repr(str(cells.iloc[row])[:40]))
-        return InputError(f"{self.source}, {cells.index.name} {cells.index[row]}, {self.label(column)}: {problem}")
+    def log(self, found: dict[str, int], counts: str = "") -> None:
+        roles = [f"{role} = {self.label(column)}" for role, column in found.items()]
+        unused = [self.label(column) for column in range(len(self.columns)) if column not in found.values()]
+        about = f"{len(self.columns[0]):,} rows{counts}; {', '.join(roles)}; not used: {', '.join(unused[:12]) or '-'}"
+        logging.getLogger(__name__).info(f"Read {self.source} ({self.form}): {about}.")
+
+    def refuse(self, bad: Any, column: int, problem: str, codes: np.ndarray | None = None) -> None:
+        """Raises at the first row that `bad` marks, or whose code it marks. A {} in `problem` stands for the cell."""
+        if np.any(bad):
+            cells, row = self.columns[column], int(np.argmax(bad if codes is None else np.append(bad, False)[codes]))
+            problem = problem.replace("{}", repr(str(cells.iloc[row])[:40]))
+            raise InputError(f"{self.source}, {cells.index.name} {cells.index[row]}, {self.label(column)}: {problem}")
 
     def without(self, rows: np.ndarray) -> "Table":
         if rows.all():

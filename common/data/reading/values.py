@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from common.data.ids import as_text, in_order, is_integer, plain_spelling
+from common.data.ids import as_text, merge_spellings
 from common.data.reading.table import Table
+from common.errors import InputError
 
 NULLS = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n")  # how R, SQL, pandas and Excel write a gap
 
@@ -16,7 +17,7 @@ def distinct(table: Table, column: int) -> tuple[np.ndarray, Any]:
     try:
         codes, values = table.columns[column].factorize()
     except (TypeError, NotImplementedError):
-        raise table.error(np.ones(1, bool), column, "expected one value in each cell, but found {}.") from None
+        raise InputError(f"{table.source}, {table.label(column)}: expected one value in each cell.") from None
     if values.dtype.kind not in "M" and not table.from_text:
         values = pd.Index(values.to_numpy(), tupleize_cols=False).infer_objects()  # NumPy's types, whatever held them
     if values.dtype.kind in "biufmM":
@@ -27,42 +28,29 @@ def distinct(table: Table, column: int) -> tuple[np.ndarray, Any]:
     return (codes, values) if filled.all() else (_recoded(codes, filled), values[filled])
 
 
-def ids(table: Table, column: int) -> pd.Categorical:
-    """Ids as text, or as int64 if Python gave whole numbers. A missing one is null."""
+def ids(table: Table, column: int, nulls: tuple[str, ...] = ()) -> pd.Categorical:
+    """Ids as text, or as int64 if Python gave whole numbers. A gap is null, and so are `nulls` among ids with digits."""
     codes, values = distinct(table, column)
     if values.dtype.kind == "f" and (values % 1 == 0).all():  # integers that once shared a column with NaN
-        inexact = np.abs(values.to_numpy()) > 2.0 ** (np.finfo(values.dtype).nmant + 1)
-        if inexact.any():
-            raise table.error(inexact[codes], column, "the id {} is a float that has lost digits. Load ids as text.")
+        inexact = np.abs(values) > 2.0 ** (np.finfo(values.dtype).nmant + 1)
+        table.refuse(inexact, column, "the id {} is a float that has lost digits. Load ids as text.", codes)
         values = values.astype(np.int64)
     if table.in_memory and values.dtype.kind in "iu" and values.to_numpy().max(initial=0) < 2**63:
         return pd.Categorical.from_codes(codes, values.astype(np.int64), validate=False)
     text = as_text(values)
-    null = np.asarray(text.str.lower().isin(NULLS))
-    if null.any() and text[~null].str.contains(r"\d").mean() >= 0.9:  # among words, "NA" may be a name
+    if (null := text.str.lower().isin(nulls)).any() and text[~null].str.contains(r"\d").mean() >= 0.9:
         codes, text = _recoded(codes, ~null), text[~null]
-    for pattern, problem in _BROKEN_IDS if table.from_text else ():
-        if (broken := np.asarray(text.str.contains(pattern))).any():
-            raise table.error(np.append(broken, False)[codes], column, problem)
-    merged, plain = plain_spelling(text).factorize()
-    if not is_integer(plain).all():  # each id keeps its shortest spelling
-        spellings = in_order(text.unique()) if len(plain) < len(text) else text
-        by_plain = pd.Series(spellings, plain_spelling(spellings))
-        plain = pd.Index(by_plain[~by_plain.index.duplicated()].loc[plain].array)
-    return pd.Categorical.from_codes(np.append(merged, -1).astype(np.int32)[codes], plain, validate=False)
-
-
-_BROKEN_IDS = (
-    (r"\n", "the id {} spans lines. Is a quote left open?"),
-    (r"^\d\.\d{1,5}E\+\d\d$", "the id {} has lost digits in a spreadsheet. Export that column as text."),
-)
+    if table.from_text:
+        table.refuse(text.str.contains("\n"), column, "the id {} spans lines. Is a quote left open?", codes)
+        table.refuse(text.str.fullmatch(r"\d\.\d{1,5}E\+\d\d"), column, "a spreadsheet has cut the id {} short.", codes)
+    merged, text = merge_spellings(text)
+    return pd.Categorical.from_codes(np.append(merged, -1).astype(np.int32)[codes], text, validate=False)
 
 
 def present(table: Table, column: int, read: pd.Categorical | None = None) -> pd.Categorical:
     """The ids of a column that must have one in every row."""
     read = ids(table, column) if read is None else read
-    if (missing := read.codes < 0).any():
-        raise table.error(missing, column, "the id is missing.")
+    table.refuse(read.codes < 0, column, "the id is missing.")
     return read
 
 
@@ -72,15 +60,14 @@ def numbers(table: Table, column: int, what: str, advice: str = "") -> np.ndarra
     if values.dtype.kind not in "biuf":
         text = as_text(values).str.normalize("NFKC").str.strip().str.lower().str.replace("\N{MINUS SIGN}", "-")
         codes, text = _recoded(codes, ~text.isin(NULLS)), text[~text.isin(NULLS)]
-        grouped = np.append(text.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+"), False)
-        if grouped.any() and grouped.sum() == text.str.contains(",").sum():
-            problem = "the comma in {} could mark thousands or decimals. Save numbers with no thousands separator."
-            raise table.error(grouped[codes], column, problem)
+        grouped = text.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+")
+        if grouped.sum() == text.str.contains(",").sum():
+            table.refuse(grouped, column, "the comma in {} could mark thousands or decimals. Leave it out.", codes)
         text = text.str.replace(",", ".").str.replace("^true$", "1", regex=True).str.replace("^false$", "0", regex=True)
         values = pd.to_numeric(text, errors="coerce")
     parsed = values.to_numpy(np.float64)
-    if (bad := np.append(~(np.abs(parsed) <= np.finfo(np.float32).max), False)).any():
-        raise table.error(bad[codes], column, f"the {what} {{}} is not a finite number.{advice}")
+    bad = ~(np.abs(parsed) <= np.finfo(np.float32).max)
+    table.refuse(bad, column, f"the {what} {{}} is not a finite number.{advice}", codes)
     return np.append(parsed, np.nan).astype(np.float32)[codes]
 
 
