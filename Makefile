@@ -6,8 +6,8 @@ BIN := $(VENV)/bin
 
 # Trains FMGAN on the built-in demo data, then prints its figures and a few lists.
 run: $(VENV)/installed
-	$(BIN)/python -m launch.main --config=configs/fmgan.py:demo --workdir=runs/demo
-	$(BIN)/python -m launch.recommend --workdir=runs/demo --users=1,2,3 --top_n=5
+	$(BIN)/python -m launch.main --config=configs/fmgan.py:demo
+	$(BIN)/python -m launch.recommend --workdir="$$(ls -dt runs/fmgan-demo-* | head -n 1)" --users=1,2,3 --top_n=5
 
 test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest -q -n auto --maxprocesses=4 --dist=loadgroup $(TESTS)

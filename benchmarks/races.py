@@ -18,14 +18,13 @@ from benchmarks.timing import Process, command, peer, seconds
 from common.config import Config
 from common.data.dataset import Dataset
 from common.data.loading import load_dataset
-from common.training.tables import make_tables, shape_of
-from fmgan_jax import settings as fmgan_settings
+from common.model.tables import make_tables
 from gan_recsys import models
 from gan_recsys.configuration import model_config
-from mbsgan_jax import settings as mbsgan_settings
 
 # The race to MultiVAE's accuracy. Neither side validates.
 _BRIEF = ("--config.train.epochs=3", "--config.data.validation_fraction=0")
+_SASREC_SECONDS, _MOST_EPOCHS = 900, 8
 
 
 class Race(NamedTuple):
@@ -52,10 +51,10 @@ class Races:
         config = model_config("mbsgan", "ciao")
         dataset = load_dataset(config.data, social=True)
         ours = steps.time_step(config, dataset, 20)
-        shape = shape_of(dataset)
-        tables = make_tables(models.build(config, shape), dataset.known, dataset.trust, 0)
+        config, model = models.resolve(config, dataset)
+        tables = make_tables(model, dataset.final_data())
         np.savez(self.folder / "tables.npz", **steps.flat_arrays(tables))
-        settings = vars(mbsgan_settings.sized(config.model, shape, shape.interactions))
+        settings = vars(config.model)
         theirs = self._peer("torch", "torch_mbsgan", tables="tables.npz", settings=settings, batch=ours.batch, steps=20)
         yield Race("MBSGAN step on Ciao", "PyTorch", ours.seconds, theirs["seconds"], _floor_note(ours))
 
@@ -98,8 +97,7 @@ class Races:
         )
         gan_recsys.fit(model="mbsgan", preset="epinions", settings=brief, workdir=run)
         ours = gan_recsys.load(run)
-        shape, raters = ours.run.shape, ours.run.scorer.seen.user[-1] + 1
-        factors = mbsgan_settings.sized(ours.run.config.model, shape, shape.interactions).width
+        raters, factors = ours.run.scorer.seen.user[-1] + 1, ours.run.config.model.width
         sparse.save_npz(self.folder / "seen.npz", ours.run.scorer.seen.matrix()[:raters])
         theirs = self._peer("implicit", "implicit_lists", matrix="seen.npz", factors=factors)
         compiling, everyone = (seconds(partial(ours.recommend, ours.users[:count], 20)) for count in (64, raters))
@@ -113,6 +111,22 @@ class Races:
         one = statistics.median(seconds(partial(ours.recommend, user, 20)) for user in ours.users[:200])
         yield Race("Top 20 for one Epinions user", "implicit", one, theirs["one"], "as a DataFrame of ids")
 
+    def rectools(self) -> Iterator[Race]:
+        """The peer trains for a fixed time. Ours is the first whole command, of ever more epochs, to match it."""
+        dataset = load_dataset(model_config("itempop", "ml1m_next").data, social=False)
+        events = pd.DataFrame(dataset.events.columns()).assign(validates=dataset.validates)
+        events.to_csv(self.folder / "events.csv", index=False)
+        pd.DataFrame({"user": dataset.test.user, "item": dataset.test.item}).to_csv(
+            self.folder / "test.csv", index=False
+        )
+        theirs = self._peer("rectools", "rectools_sasrec", seconds=_SASREC_SECONDS)
+        for epochs in range(1, _MOST_EPOCHS + 1):
+            ran, ndcg = self._train("fmgan.py:ml1m_next", f"--config.train.epochs={epochs}", figure="ndcg@10")
+            if ndcg >= theirs["ndcg@10"]:
+                break
+        note = f"NDCG@10 {ndcg:.3f} in {epochs} epochs against {theirs['ndcg@10']:.3f} in {theirs['epochs']:.1f}"
+        yield Race("ml1m_next, from launch to SASRec's accuracy", "RecTools SASRec", ran.seconds, theirs["fit"], note)
+
     @cached_property
     def _paper_step(self) -> Race:
         return self._fmgan_step("the paper's ML-1M size", "fmgan_paper", "ml1m", (6040, 3682), 4)
@@ -120,7 +134,7 @@ class Races:
     def _fmgan_step(self, size: str, model: str, preset: str, shape: tuple[int, int], count: int) -> Race:
         config = model_config(model, preset, {"data.test": "", "data.test_fraction": 0})
         dataset = _random_dataset(config, shape)
-        ours, sized = steps.time_step(config, dataset, count), fmgan_settings.sized(config.model, shape_of(dataset))
+        ours, sized = steps.time_step(config, dataset, count), models.resolve(config, dataset)[0].model
         widths = {"hidden": sized.hidden, "discriminator_hidden": sized.discriminator_hidden}
         theirs = self._peer("torch", "torch_fmgan", items=shape[1], batch=ours.batch, steps=2 * count, **widths)
         return Race(f"FMGAN step at {size}", "PyTorch", ours.seconds, theirs["seconds"], _floor_note(ours))
@@ -128,10 +142,10 @@ class Races:
     def _peer(self, name: str, script: str, **arguments: object) -> dict[str, float]:
         return peer(self.pythons[name], script, self.folder, **arguments)
 
-    def _train(self, config: str, *flags: str) -> tuple[Process, float]:
+    def _train(self, config: str, *flags: str, figure: str = "ndcg@5") -> tuple[Process, float]:
         run = self.folder / f"run-{len(list(self.folder.iterdir()))}"
         ran = command("main", f"--config=configs/{config}", f"--workdir={run}", *flags)
-        return ran, json.loads((run / "metrics.json").read_bytes())["test"]["ndcg@5"]
+        return ran, json.loads((run / "metrics.json").read_bytes())["test"][figure]
 
     def _write_for_recbole(self) -> None:
         dataset = load_dataset(model_config("itempop", "ml1m", {"data.test_fraction": 0}).data, social=False)

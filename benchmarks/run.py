@@ -1,6 +1,6 @@
 """Times this project beside each peer that is installed, and alone on generated data. Use a quiet machine.
 
-python -m benchmarks.run --torch=PYTHON --implicit=PYTHON --recbole=PYTHON
+python -m benchmarks.run --torch=PYTHON --implicit=PYTHON --recbole=PYTHON --rectools=PYTHON
 python -m benchmarks.run --only=stages --sizes=138000x27000x20000000
 """
 
@@ -15,9 +15,9 @@ from benchmarks.races import Races
 from benchmarks.timing import machine
 from launch import command
 
-_PEERS = ("torch", "implicit", "recbole")
+_PEERS = ("torch", "implicit", "recbole", "rectools")
 _MODELS = ("fmgan", "mbsgan")
-_PARTS = ("torch_fmgan", "torch_mbsgan", "torch_command", "recbole", "implicit", "stages")
+_PARTS = ("torch_fmgan", "torch_mbsgan", "torch_command", "recbole", "implicit", "rectools", "stages")
 
 
 def main() -> None:

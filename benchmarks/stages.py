@@ -33,7 +33,7 @@ def stages(model: str, users: int, items: int, ratings: int, folder: Path) -> It
     for name, frame in (("ratings", synthetic.ratings(users, items, ratings)), ("trust", synthetic.trust(users))):
         pyarrow.csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), folder / f"{name}.csv")
     settings = {"data.ratings": folder / "ratings.csv", "data.trust": folder / "trust.csv", "data.test_fraction": 0.1}
-    settings |= {"data.validation_fraction": 0, "train.epochs": 1}
+    settings |= {"data.split": "random", "data.validation_fraction": 0, "train.epochs": 1}
     flags, run = [f"--config.{key}={value}" for key, value in settings.items()], f"--workdir={folder / 'run'}"
     yield _row(
         "command: read, one epoch, evaluate, save", command("main", f"--config=configs/{model}.py:custom", run, *flags)

@@ -10,10 +10,10 @@ import jax.numpy as jnp
 from benchmarks.timing import seconds
 from common.config import Config
 from common.data.dataset import Dataset
+from common.model.records import Batch, Learning, States, Tables
+from common.model.tables import make_tables
 from common.training import step
 from common.training.devices import EpochRunner
-from common.model.records import Batch, Model, States, Tables
-from common.training.tables import make_tables, shape_of
 from gan_recsys import models
 
 
@@ -25,32 +25,31 @@ class Step(NamedTuple):
 
 def time_step(config: Config, dataset: Dataset, steps: int) -> Step:
     """Times the loop's own compiled epoch, cut to `steps` steps, after a first pass that compiles it."""
-    model = models.build(config, shape_of(dataset))
-    batch = config.train.batch_size or model.batch_size
-    tables = make_tables(model, dataset.known, dataset.trust, 0)
-    examples = min(steps * batch, model.examples(tables) // batch * batch)
-    runner = EpochRunner(model._replace(examples=lambda tables: examples), batch, 0)
-    states = jax.jit(model.init)(jax.random.key(0), tables)
-    floor = _floor(model, states, tables, batch)
+    config, model = models.resolve(config, dataset)
+    learning, batch, tables = model.learning, config.train.batch_size, make_tables(model, dataset.final_data())
+    examples = min(steps * batch, learning.examples(tables) // batch * batch)
+    runner = EpochRunner(learning._replace(examples=lambda tables: examples), batch, 0)
+    states = jax.jit(learning.init)(jax.random.key(0), tables)
+    floor = _floor(learning, states, tables, batch)
     states, tables = runner.replicate((states, tables))
 
     def epoch(number: int) -> None:
         nonlocal states
-        states, _ = runner(states, tables, number)
+        states, *_ = runner(states, tables, number)
 
     times = [seconds(partial(epoch, number)) for number in range(4)][1:]
     return Step(statistics.median(times) / (examples // batch), floor, batch)
 
 
-def _floor(model: Model, states: States, tables: Tables, size: int) -> float:
+def _floor(learning: Learning, states: States, tables: Tables, size: int) -> float:
     """XLA's count of operations at the speed of a large product, plus one read and write of the states."""
 
     def one_step(states: States, tables: Tables, index: jax.Array) -> object:
         key = jax.random.key(0)
         batch = Batch(index, jax.random.split(key, size), key, jnp.int32(0))
-        return step.step(model, states, tables, batch, jnp.ones(size))
+        return step.step(learning, states, tables, batch, jnp.ones(size))
 
-    tables = tables | jax.eval_shape(model.begin_epoch, step.params_of(states), tables, jax.random.key(0))
+    tables = tables | jax.eval_shape(learning.begin_epoch, step.params_of(states), tables, jax.random.key(0))
     lowered = jax.jit(jax.vmap(one_step, (None, None, 0), axis_name=step.AXIS)).lower(
         states, tables, jnp.zeros((1, size), int)
     )

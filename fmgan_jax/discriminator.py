@@ -22,7 +22,7 @@ class Discriminator(nn.Module):
 
 
 class ItemDiscriminator(nn.Module):
-    """Equation 9 for one item at a time: a logit for whether it really came after the events that a query stands for."""
+    """Equation 9 for one item at a time: a logit for whether it really came after a query's events."""
 
     items: int
     width: int

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from common.data import trend
@@ -33,9 +34,12 @@ from fmgan_jax.discriminator import ItemDiscriminator
 from fmgan_jax.sequence_generator import HALF_LIVES, SequenceGenerator
 from fmgan_jax.settings import Settings
 
-_WIDTH, _RATE, _DECAY, _AVERAGING, _ADVERSARIAL_WEIGHT = 64, 5e-3, 0.1, 0.5, 0.1
-_WINDOWS, _DROPOUTS = (16, 64), (0.5, 0.1)  # for short histories and for long ones
-_HORIZON = 3.0  # a period's events are not just the very next one
+# These were chosen on the validation rows of MovieLens, Amazon's Beauty and Toys, and Online Retail.
+_WIDTH, _RATE, _DECAY = 64, 5e-3, 0.1  # twice the width gained nothing
+_AVERAGING, _ADVERSARIAL_WEIGHT = 0.5, 0.1
+# For short histories and for long ones. A short one has so few targets that the next but one is worth learning too.
+_WINDOWS, _DROPOUTS, _NEXT_ITEM_HORIZONS = (16, 64), (0.5, 0.1), (1.5, 1.0)
+_PERIOD_HORIZONS = 3.0, 20.0  # the range of the horizon where lists are for a period
 _MOST_STALE = 6  # periods. A list serves for about a tenth of the data, so training sees trends up to that old.
 _GAME_STRIDE = 16  # the game is played on every 16th item of the pool, at the end of each window, which is nearly free
 _NEVER = -1e9  # a logit whose exponential is 0, and which unlike -inf leaves a finite gradient
@@ -46,8 +50,19 @@ def sized(settings: Settings, data: TrainingData) -> Settings:
     settings = filled(settings, hidden=_WIDTH, window=_WINDOWS[is_long], dropout=_DROPOUTS[is_long])
     settings = filled(settings, learning_rate=_RATE, decay=_DECAY, averaging=_AVERAGING)
     settings = filled(settings, adversarial_weight=_ADVERSARIAL_WEIGHT, own_counts=data.repeats)
-    settings = filled(settings, trend=data.has_trends, horizon=_HORIZON if data.has_trends else 1.0)
+    settings = filled(
+        settings,
+        trend=data.has_trends,
+        horizon=_period_horizon(data) if data.has_trends else _NEXT_ITEM_HORIZONS[is_long],
+    )
     return replace(settings, discriminator_hidden=settings.discriminator_hidden or settings.hidden)
+
+
+def _period_horizon(data: TrainingData) -> float:
+    """The number of events that a user who is active at all has in the time that a list serves for."""
+    events = data.positive_events
+    users = events.user[trend.period_of(events) >= trend.period_of(events).max() - _MOST_STALE]
+    return float(np.clip(len(users) / len(np.unique(users)), *_PERIOD_HORIZONS))
 
 
 def build(settings: Settings, shape: Shape) -> Model:

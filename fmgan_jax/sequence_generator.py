@@ -76,7 +76,7 @@ class SequenceGenerator(nn.Module):
         return _GAIN_STEP * jnp.sum(self.trend_gains[:, None] * log_counts, axis=-2)
 
     def count_logits(self, query: Array, items: Array | slice, within: Array, earlier: Array) -> Array:
-        """For having had an item at all, and for how often within the window and before it. The query sets the gains."""
+        """For having had an item at all, and how often within the window and before it. The query sets the gains."""
         gains = _GAIN_STEP * (query @ self.count_gains[1:] / query.shape[1] + self.count_gains[0])
         at_all = (gains[:, :1] + self.repeat_bias[items]) * (within + earlier > 0)
         return at_all + gains[:, 1:2] * jnp.log1p(within) + gains[:, 2:] * jnp.log1p(earlier)

@@ -79,7 +79,7 @@ def schedule(settings: Settings, shape: Shape, epochs: int | None = None) -> Sch
 
 
 def weight_decay(settings: Settings, shape: Shape) -> float:
-    """AdamW's. It is tied to the model's own rate, so that another rate changes the speed and not the regularisation."""
+    """AdamW's. It is tied to the model's own rate, so another rate changes the speed and not the regularisation."""
     return settings.decay / (_steps(shape) * _own_rate(shape))
 
 

@@ -30,7 +30,7 @@ _SAMPLES = 3  # ids that a model's description shows
 
 
 def load(folder: str | Path, model: Any = None) -> "Recommender":
-    """The model in a finished run folder. For a run of your own model, `model` is its module or the path of its file."""
+    """The model in a finished run folder. For a run of your own model, `model` is its module or its file."""
     return Recommender(storage.read_run(Path(folder), model), Path(folder))
 
 
@@ -41,7 +41,7 @@ class Recommender:
         self.run, self.folder = run, folder
 
     def __repr__(self) -> str:
-        """Shows some ids and the range of the ratings, by which columns that were taken in the wrong order stand out."""
+        """Shows some ids and the range of the ratings, by which columns in the wrong order stand out."""
         users, items = (", ".join(repr(str(name)[:20]) for name in ids[:_SAMPLES]) for ids in (self.users, self.items))
         low, high = self.run.scorer.rating_range
         scale = f"{'counts' if self.run.events.counts else 'ratings'} from {low:g} to {high:g}"

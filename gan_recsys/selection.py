@@ -46,7 +46,7 @@ def listed(run: Run, ids: Ids, of: str) -> pd.Index:
         read, is_sure = read_ids(ids, of, run.config.data.encoding, run.form.names.get(of, ""))
         if not is_sure and (known.codes(read) < 0).all():
             raise InputError(
-                f"No known {of} is in the first column of a list, which starts {str(read[0])!r}. Name the right one {of}."
+                f"No known {of} is in a list's first column ({str(read[0])!r}, ...). Name the right one {of}."
             )
         return read
     if isinstance(ids, np.ndarray):
@@ -114,7 +114,7 @@ def item_offset(run: Run, allow: Ids | None, deny: Ids | None, penalty: float, s
 
 
 def _refuse_near_misses(denied: pd.Index, items: Vocabulary) -> None:
-    """An unknown item cannot be listed, so skipping it is safe, unless it is a known one that a spreadsheet has altered."""
+    """Skipping an unknown item is safe, unless it is a known one that a spreadsheet has altered."""
 
     def loosely(ids: pd.Index) -> pd.Index:
         return plain_spelling(ids).str.casefold().str.lstrip("'0")

@@ -16,7 +16,7 @@ from mbsgan_jax.tasks import Task
 _RESIDUAL = 0.3  # the mapping's share beside the base vector itself, so that it starts near the identity
 _PAIRED = 256  # the most popular items, which have a free weight for each pair
 _PAIR_STEP = 3  # makes those weights learn this much faster than the vectors
-# Where the learnt gains start: of log popularity and the neighbours' counts, and inside and outside the co-ratings' log.
+# The learnt gains' first values: of popularity and the neighbours' counts, and inside and outside the co-ratings' log.
 _GAINS, _CO_RATING_GAINS = (0.5, 3.0), (5.0, 2.0)
 
 

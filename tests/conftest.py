@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 import manual
 from hypothesis import settings
@@ -16,7 +17,9 @@ def pytest_configure(config):
         configure_compilation(config)
     from gan_recsys import models  # JAX reads its environment on import
 
-    pass
+    folder = Path(tempfile.mkdtemp(prefix="gan-recsys-example-"))
+    config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+    models.MODELS["example"] = models.import_file(manual.write_example_model(folder / "example.py"))
 
 
 def configure_compilation(config):

@@ -1,9 +1,7 @@
 """Code taken from the documentation, so that tests run what readers see."""
 
 import re
-import sys
 from pathlib import Path
-from types import ModuleType
 
 ROOT = Path(__file__).parent.parent
 
@@ -12,8 +10,7 @@ def python_blocks(page):
     return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-def example_model():
+def write_example_model(path):
     """The model of the "add a model" page. It compiles quickly, so the loop's own tests use it too."""
-    module = sys.modules["example_model"] = ModuleType("example_model")
-    exec(python_blocks("docs/add-a-model.md")[0], vars(module))
-    return module
+    path.write_text(python_blocks("docs/add-a-model.md")[0], encoding="utf-8")
+    return path

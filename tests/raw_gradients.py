@@ -8,15 +8,19 @@ import optax
 import planted
 
 from common.data.loading import load_dataset
+from common.model.tables import make_tables
 from common.training.devices import EpochRunner
-from common.training.tables import make_tables, shape_of
 from gan_recsys import models
 from gan_recsys.configuration import model_config
 
-config = model_config(sys.argv[1], "custom")
-dataset = load_dataset(config.data, social=True, ratings=planted.ratings(), trust=planted.trust())
-model = models.build(config, shape_of(dataset))
-tables = make_tables(model, dataset.train, dataset.trust, 0)
+name, _, timed = sys.argv[1].partition(":")
+config, ratings = (
+    model_config(name, "custom", {"model.window": 4} if timed else {}),
+    planted.walks() if timed else planted.ratings(),
+)
+dataset = load_dataset(config.data, social=True, ratings=ratings, trust=planted.trust())
+_, model = models.resolve(config, dataset)
+tables = make_tables(model, dataset.search_data())
 summing = optax.chain(optax.trace(decay=1.0), optax.scale(0.0))  # keeps the gradients' sum and moves nothing
 
 
@@ -24,13 +28,13 @@ summing = optax.chain(optax.trace(decay=1.0), optax.scale(0.0))  # keeps the gra
 def init(key, tables):
     return {
         name: state.replace(tx=summing, opt_state=summing.init(state.params))
-        for name, state in model.init(key, tables).items()
+        for name, state in model.learning.init(key, tables).items()
     }
 
 
 def gradients(devices):
-    runner = EpochRunner(model, 55, 0, devices)
-    states, losses = runner(*runner.replicate((init(jax.random.key(0), tables), tables)), 0)
+    runner = EpochRunner(model.learning, 55, 0, devices=devices)
+    states, _, losses = runner(*runner.replicate((init(jax.random.key(0), tables), tables)), 0)
     return jax.tree.leaves(jax.device_get([losses, [state.opt_state for state in states.values()]]))
 
 

@@ -1,4 +1,4 @@
-"""What every model in the table of models must do."""
+"""What every model in the table of models, and every further recipe, must do."""
 
 from types import SimpleNamespace
 
@@ -8,51 +8,66 @@ import numpy as np
 import pandas as pd
 import planted
 import pytest
+from watching import compilations
 
 import gan_recsys
 from common.data.loading import load_dataset
+from common.model.records import Batch
+from common.model.tables import make_tables
 from common.training import step
 from common.training.devices import EpochRunner
-from common.model.records import Batch
-from common.training.tables import make_tables
 from gan_recsys import models
 from gan_recsys.configuration import model_config
 from gan_recsys.fitting import fit_dataset
 
-compilations = []
-jax.monitoring.register_event_duration_secs_listener(
-    lambda event, seconds, **_: compilations.append(event) if "compile" in event else None
-)
+IN_ORDER = ("fmgan:next_items", "sasrec", "fmlprec", "linear_next")
+NOT_PERSONAL = ("itempop", "trending", "buy_again")  # with no repeats, the last is the trending list
+SETTINGS = {
+    "fmgan:next_items": {"model.window": 4, "model.hidden": 16, "model.pool": 32, "train.epochs": 10},
+    "sasrec": {"model.window": 4, "model.factors": 16, "model.learning_rate": 0.01, "train.epochs": 10},
+    "fmlprec": {"model.window": 4, "model.factors": 16, "model.learning_rate": 0.01, "train.epochs": 10},
+    "linear_next": {"model.l2": 5},
+    # At their default weights, these would barely use the graph.
+    "sbpr": {"model.social_share": 0.5},
+    "rsgan": {"model.social_share": 0.5},
+    "daso": {"model.social_weight": 1.0},
+}
 
 
 @pytest.fixture(
-    scope="module", params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in models.MODELS]
+    scope="module",
+    params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in (*models.MODELS, "fmgan:next_items")],
 )
 def fitted(request):
-    """One fit with default settings, watched for what the model is shown and for when it compiles."""
-    config = model_config(request.param, "custom", {"data.test_fraction": 0.1})
+    """One fit, watched for what the model is shown and for when it compiles."""
+    name = request.param
+    is_timed = name in (*IN_ORDER, "trending", "buy_again")
+    settings = {"data.test_fraction": 0.1} | ({"data.split": "leave_one_out"} if is_timed else {})
+    config = model_config(name.partition(":")[0], "custom", settings | SETTINGS.get(name, {}))
+    social = models.is_social(config)
+    ratings = planted.walks() if is_timed else pd.concat([planted.ratings(), planted.quiet_ratings()][: 1 + social])
     dataset = load_dataset(
-        config.data, social=models.is_social(config), ratings=planted.ratings(), trust=planted.trust()
+        config.data, social=social, ratings=ratings, trust=planted.trust(planted.USERS + len(planted.QUIET))
     )
     stages, epochs, run_epoch = [], [], EpochRunner.__call__
 
-    def watch_tables(*arguments):
-        stages.append(SimpleNamespace(rows=arguments[1], tables=make_tables(*arguments)))
+    def watch_tables(model, data):
+        stages.append(SimpleNamespace(data=data, tables=make_tables(model, data), compiled_before=len(compilations)))
         return stages[-1].tables
 
     def watch_epoch(*arguments):
         before = len(compilations)
         result = run_epoch(*arguments)
-        epochs.append((len(stages), len(compilations) - before))
+        epochs.append(SimpleNamespace(stage=len(stages), before=before, after=len(compilations)))
         return result
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("common.training.loop.make_tables", watch_tables)
         patch.setattr(EpochRunner, "__call__", watch_epoch)
         recommender = fit_dataset(config, dataset)
-    model = recommender.run.scorer.model
+    model = models.build(recommender.run.config, dataset.shape)
     return SimpleNamespace(
-        name=request.param, dataset=dataset, recommender=recommender, model=model, stages=stages, epochs=epochs
+        name=name, social=social, dataset=dataset, recommender=recommender, model=model, stages=stages, epochs=epochs
     )
 
 
@@ -60,60 +75,99 @@ def pairs(rows):
     return set(zip(rows.user.tolist(), rows.item.tolist(), strict=True))
 
 
+def share_in_community(lists):
+    return np.mean(planted.community(lists["user"]) == planted.community(lists["item"]))
+
+
 def test_recovers_the_planted_pattern(fitted):
-    lists = fitted.recommender.recommend(top_n=2)
-    if fitted.name == "itempop":  # the one model that is not personal
-        counts = pd.Series(fitted.dataset.items[fitted.dataset.known.item]).value_counts()
-        assert counts[lists["item"]].min() >= counts.iloc[10]
+    lists = fitted.recommender.recommend([f"u{user}" for user in range(planted.USERS)], top_n=2)
+    if fitted.name in NOT_PERSONAL:
+        scores = lists.groupby("item")["score"].agg(["min", "max"])
+        assert fitted.name != "itempop" or np.allclose(
+            np.expm1(scores["min"]),
+            np.bincount(fitted.dataset.known.item)[fitted.dataset.items.get_indexer(scores.index)],
+        )
+        assert len(scores) < planted.ITEMS / 2
     else:
-        assert np.mean(planted.community(lists["user"]) == planted.community(lists["item"])) > 0.8  # chance is 0.12
+        assert share_in_community(lists) > 0.8  # chance is 0.12
+    if fitted.name in IN_ORDER:  # blind to order, a model would get 0.5 at most: either end of the walk may go on
+        assert fitted.recommender.metrics["test"]["mrr@3"] > 0.9
+
+
+def test_a_social_model_learns_what_only_the_graph_shows(fitted):
+    if not fitted.social:
+        pytest.skip("it reads no graph")
+    assert share_in_community(fitted.recommender.recommend(planted.QUIET, top_n=2)) > 0.6  # with no graph, 0.25
 
 
 def test_held_out_rows_never_reach_training(fitted):
     dataset = fitted.dataset
-    search, finish = (pairs(stage.rows) for stage in fitted.stages)
+    search, finish = (pairs(stage.data.pairs) for stage in fitted.stages)
     assert len(dataset.validation) and len(dataset.test)
     assert search == pairs(dataset.known) - pairs(dataset.validation)
     assert finish == pairs(dataset.known) and not finish & pairs(dataset.test)
     for stage in fitted.stages:
-        history = stage.tables["history"].binary().dense(len(dataset.items))
-        np.testing.assert_array_equal(history, stage.rows.matrix().toarray())
+        assert pairs(stage.data.events) == pairs(stage.data.pairs)
+        for table in stage.tables.keys() & {"history", "sequence"}:
+            np.testing.assert_array_equal(
+                stage.tables[table].binary().dense(len(dataset.items)), stage.data.positives.toarray()
+            )
 
 
 def test_only_the_first_epoch_of_a_stage_compiles(fitted):
-    assert bool(fitted.epochs) == bool(fitted.model.updates)
+    assert bool(fitted.epochs) == bool(fitted.model.learning.updates)
+    if fitted.epochs:
+        assert fitted.epochs[0].after > fitted.stages[0].compiled_before, "the listener hears nothing"
     for stage in (1, 2):
-        assert not any([compiled for during, compiled in fitted.epochs if during == stage][1:])
+        assert all(epoch.after == epoch.before for epoch in [one for one in fitted.epochs if one.stage == stage][1:])
 
 
 def test_an_update_changes_only_its_networks_and_ignores_padding(fitted):
-    model, tables = fitted.model, fitted.stages[0].tables
-    if not model.updates:
+    learning, tables = fitted.model.learning, fitted.stages[0].tables
+    if not learning.updates:
         pytest.skip("a closed-form model takes no steps")
 
-    def each_update(tables, index):
+    def each_update(tables, index, epoch):
         key = jax.random.key(1)
-        states = model.init(key, tables)
-        tables = tables | model.begin_epoch(step.params_of(states), tables, key)
-        batch = Batch(index, jax.vmap(jax.random.key)(index), key, jnp.int32(0))
+        states = learning.init(key, tables)
+        tables = tables | learning.begin_epoch(step.params_of(states), tables, key)
+        batch = Batch(index, jax.vmap(jax.random.key)(index), key, epoch)
         weights = jnp.array([0.25] * 4 + [0.0] * 2)
-        alone = (model._replace(updates=(update._replace(active=None),)) for update in model.updates)
+        alone = (learning._replace(updates=(update._replace(first_epoch=0),)) for update in learning.updates)
         return states, [step.step(one, states, tables, batch, weights) for one in alone]
 
-    run = jax.jit(jax.vmap(each_update, (None, 0), axis_name=step.AXIS))
-    before, results = run(tables, jnp.array([[3, 4, 5, 6, 0, 0]]))
-    _, repadded = run(tables, jnp.array([[3, 4, 5, 6, 17, 30]]))
-    for update, (after, loss) in zip(model.updates, results, strict=True):
-        same = {name: jax.tree.map(np.array_equal, before[name].params, after[name].params) for name in before}
-        assert {name for name in same if not jax.tree.all(same[name])} == set(update.networks)
-        assert np.isfinite(loss).all()
-    # The optimiser's state holds the raw gradients, which a normalised step could hide.
-    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-5, atol=1e-7), results, repadded)
+    run = jax.jit(jax.vmap(each_update, (None, 0, None), axis_name=step.AXIS))
+    for epoch in {0, fitted.model.schedule.warm_up}:  # some games start only after the warm-up
+        before, results = run(tables, jnp.array([[3, 4, 5, 6, 0, 0]]), epoch)
+        _, repadded = run(tables, jnp.array([[3, 4, 5, 6, 17, 30]]), epoch)
+        for update, (after, loss) in zip(learning.updates, results, strict=True):
+            same = {name: jax.tree.map(np.array_equal, before[name].params, after[name].params) for name in before}
+            assert {name for name in same if not jax.tree.all(same[name])} == set(update.networks)
+            assert np.isfinite(loss).all()
+        # The optimiser's state holds the raw gradients, which a normalised step could hide.
+        jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-5, atol=1e-7), results, repadded)
 
 
-def test_a_saved_model_gives_the_same_lists(fitted, tmp_path):
+def test_vectors_give_the_scores(fitted):
+    scorer = fitted.recommender.run.scorer
+    if scorer.scoring.vectors is None:
+        pytest.skip("it has no vectors")
+    both = jax.jit(
+        lambda weights, query: (scorer.scoring.vectors.score(weights, query), scorer.scoring.score(weights, query))
+    )
+    by_vectors, scores = both(scorer.weights, scorer.audience.query.take(jnp.arange(8)))
+    if fitted.name == "mbsgan":  # it adds other terms
+        assert np.corrcoef(np.ravel(by_vectors), np.ravel(scores))[0, 1] > 0.3
+    else:
+        np.testing.assert_allclose(by_vectors, scores, atol=1e-4)
+
+
+def test_a_saved_model_gives_the_same_lists_with_no_sizing_rule(fitted, tmp_path, monkeypatch):
     fitted.recommender.save(tmp_path / "run")
-    lists = gan_recsys.load(tmp_path / "run").recommend(top_n=2)
+    monkeypatch.delattr(fitted.recommender.run.config.module, "sized", raising=False)
+    loaded = gan_recsys.load(tmp_path / "run")
+    lists = loaded.recommend(top_n=2)
+    assert loaded.run.config.model == fitted.recommender.run.config.model
     pd.testing.assert_frame_equal(lists, fitted.recommender.recommend(top_n=2), check_exact=True)
     dataset = fitted.dataset
     seen = pd.DataFrame({"user": dataset.users[dataset.known.user], "item": dataset.items[dataset.known.item]})
@@ -122,10 +176,11 @@ def test_a_saved_model_gives_the_same_lists(fitted, tmp_path):
 
 def test_new_users_are_served_or_refused(fitted):
     history = pd.DataFrame({"user": "new", "item": [f"i{4 * number + 1}" for number in range(7)]})
-    if not fitted.model.serves_new_users:
+    if not fitted.model.scoring.serves_new_users:
         with pytest.raises(gan_recsys.InputError, match="cannot serve"):
             fitted.recommender.recommend(history=history)
         return
     lists = fitted.recommender.recommend(history=history, top_n=2)
     assert len(lists) == 2 and lists.merge(history).empty
-    assert fitted.name == "itempop" or (planted.community(lists["item"]) == 1).all()
+    assert fitted.name in NOT_PERSONAL or (planted.community(lists["item"]) == 1).all()
+    assert fitted.name not in IN_ORDER or lists["item"][0] == "i29"

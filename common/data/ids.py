@@ -32,7 +32,7 @@ def plain_spelling(ids: pd.Index) -> pd.Index:
 
 
 def merge_spellings(text: pd.Index) -> tuple[np.ndarray, pd.Index]:
-    """Codes for `text` into the distinct ids. Each keeps its shortest spelling; a column of whole numbers has no ".0"."""
+    """Codes for `text` into the distinct ids. Each keeps its shortest spelling, and whole numbers lose a ".0"."""
     codes, plain = plain_spelling(text).factorize()
     if is_integer(plain).all():
         return codes, plain

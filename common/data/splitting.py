@@ -11,7 +11,8 @@ def held_out(events: Events, manner: str, fraction: float, rng: np.random.Genera
 
     Args:
         events: With times if the manner is "time" or "latest".
-        manner: A value of `data.split`, or "latest" for a share of each user's events. Only "time" can take all of a user's events.
+        manner: A value of `data.split`, or "latest" for a share of each user's events.
+            Only "time" can take all of a user's events.
         fraction: The share to hold out. For "leave_one_out", all that matters is whether it is 0.
         rng: Draws the rows and breaks ties.
     """

@@ -22,7 +22,7 @@ def genre(codes: np.ndarray) -> np.ndarray:
 
 
 def ratings(users: int, items: int, count: int | None = None, seed: int = 0) -> pd.DataFrame:
-    """`count` distinct pairs (by default 30 a user) with ids "0", "1", ...: columns user, item, rating (1 to 5) and time."""
+    """`count` distinct pairs (by default 30 a user) with ids "0", "1", ...: user, item, rating (1 to 5) and time."""
     most = users * items // 2
     count = count or min(30 * users, users * max(items // 4, 1))
     if not users <= count <= most:

@@ -45,7 +45,7 @@ def journal(folder: Path | None, past: list[Record], epochs: int, label: str) ->
 
 @contextmanager
 def _tensorboard(folder: Path, done: int) -> Iterator[Callable[[dict[str, float], int], None]]:
-    """Writes on the calling thread. SummaryWriter's own thread dies on a full disk, and its queue then blocks for good."""
+    """Writes on the calling thread. SummaryWriter's own dies on a full disk, and its queue then blocks for good."""
     from tensorboardX.event_file_writer import EventsWriter  # slow to import
     from tensorboardX.proto.event_pb2 import Event, SessionLog
     from tensorboardX.proto.summary_pb2 import Summary

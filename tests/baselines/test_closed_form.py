@@ -6,9 +6,15 @@ import pytest
 from scipy import sparse
 
 from common.baselines import blend, ease, ials
-from common.model.rows import Rows
+from common.data.dataset import Shape, TrainingData
+from common.data.events import Events
+from common.data.interactions import merge
+from common.data.settings import DataSettings
 from common.errors import InputError
-from common.model.records import Query, Shape
+from common.model.memory import naming_remedies
+from common.model.records import Query
+from common.model.rows import Rows
+from common.model.tables import make_tables
 
 
 def matrix(users, items, seed=0):
@@ -19,10 +25,12 @@ def matrix(users, items, seed=0):
 
 def fitted(module, settings, x):
     """A function from user codes and histories to scores."""
-    positives = sparse.csr_array(x)
-    model = module.build(settings, Shape(*x.shape, positives.nnz, 0))
-    tables = jax.device_put({"history": Rows.of(positives)} | model.prepare(positives, None, 0))
-    weights, score = model.freeze({}, tables), jax.jit(model.score)
+    user, item = (codes.astype(np.int32) for codes in x.nonzero())
+    events = Events(user, item, x.shape)
+    data = TrainingData(merge(events, DataSettings()), events, sparse.csr_array((len(x), len(x))))
+    model = module.build(module.sized(settings, data), data.shape)
+    tables = make_tables(model, data)
+    weights, score = model.scoring.freeze({}, tables), jax.jit(model.scoring.score)
 
     def scores(users, histories):
         rows = Rows.of(sparse.csr_array(-histories))  # the values, which are ratings, must not matter
@@ -55,8 +63,8 @@ def test_ease_ranks_items_past_its_cap_last():
 
 def test_ease_refuses_a_matrix_that_cannot_fit():
     model = ease.build(ease.Settings(max_size=10**7), Shape(10**7, 10**7, 10**8, 0))
-    with pytest.raises(InputError, match="Lower model.max_size"):
-        model.prepare(None, None, 0)
+    with pytest.raises(InputError, match="Lower model.max_size"), naming_remedies(ease.Settings()):
+        model.learning.prepare(None)
 
 
 def test_ease_names_a_penalty_too_small_to_solve_with():

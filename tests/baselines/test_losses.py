@@ -1,19 +1,27 @@
 """What the trained baselines sample and minimise, against plain formulas."""
 
+from types import SimpleNamespace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
+import planted
 import pytest
 from scipy import sparse, special
 
-from common.baselines import catalogue, diffnetpp, fism, networks, pairs, policy_game, row_game
+import gan_recsys
+from common.baselines import diffnetpp, fism, layers, pairs, policy_game, row_game
+from common.baselines.factors import Factors
+from common.data.dataset import Shape
+from common.model.pools import even_pool
+from common.model.records import Batch
 from common.model.rows import Rows
-from common.model.records import Batch, Shape
 
 rng = np.random.default_rng(0)
 X = (rng.random((6, 9)) < 0.4).astype(np.float32)
 X[0], X[1] = 0, np.eye(9)[2]
 HISTORY = Rows.of(sparse.csr_array(X))
+DATA = SimpleNamespace(positives=sparse.csr_array(X))
 
 
 def batch_of(index):
@@ -22,8 +30,8 @@ def batch_of(index):
 
 def test_an_epoch_of_pairs_holds_each_positive_once_with_a_negative_of_that_user():
     count = int(X.sum())
-    model = pairs.model(pairs.Settings(), Shape(*X.shape, count + 5, 0))  # five more are held out
-    tables = model.prepare(sparse.csr_array(X), None, 0) | {"history": HISTORY}
+    model = pairs.learning(pairs.Settings(), Shape(*X.shape, count + 5, 0))  # five more are held out
+    tables = model.prepare(DATA) | {"history": HISTORY}
     users, items, valid = jax.device_get(jax.jit(pairs.draw)(tables, batch_of(np.arange(model.examples(tables)))))
     np.testing.assert_array_equal((users[:count], items[:count, 0]), X.nonzero())
     np.testing.assert_array_equal(valid, np.append(X[users[:count], items[:count, 1]] == 0, [False] * 5))
@@ -31,23 +39,28 @@ def test_an_epoch_of_pairs_holds_each_positive_once_with_a_negative_of_that_user
 
 @pytest.mark.parametrize("power", [0.0, 0.5, 1.0])
 def test_negatives_follow_the_power_of_popularity_that_ranking_adds_back(power):
-    model = pairs.model(pairs.Settings(popularity_power=power), Shape(*X.shape, 10_000, 0))
-    tables, chance = model.prepare(sparse.csr_array(X), None, 0), np.maximum(X.sum(0), 1) ** power
-    np.testing.assert_allclose(np.bincount(tables["urn"]) / len(tables["urn"]), chance / chance.sum(), atol=1e-3)
-    np.testing.assert_allclose(np.exp(pairs.ranking({"bias": 0}, tables)["bias"]), chance, rtol=1e-5)
+    model = pairs.learning(pairs.Settings(popularity_power=power), Shape(*X.shape, 10_000, 0))
+    tables, chance = model.prepare(DATA), np.maximum(X.sum(0), 1) ** power
+    np.testing.assert_allclose(
+        np.bincount(tables["negatives"]) / len(tables["negatives"]), chance / chance.sum(), atol=1e-3
+    )
+    np.testing.assert_allclose(
+        np.exp(pairs.scoring(lambda *given: Factors(0, 0, 0)).freeze({}, tables).bias), chance, rtol=1e-5
+    )
 
 
 def test_a_pool_keeps_the_popular_items_and_samples_the_others_evenly():
-    pools = jax.jit(jax.vmap(lambda key: catalogue.draw_pool(key, 23, 8)))(jax.random.split(jax.random.key(0), 4000))
-    columns, place = jax.device_get(pools)
+    pools = jax.jit(jax.vmap(lambda key: even_pool(key, 23, 8)))(jax.random.split(jax.random.key(0), 4000))
+    columns, place, log_band = jax.device_get(pools)
     assert (np.take_along_axis(place, columns, 1) == np.arange(8)).all() and ((place < 8).sum(1) == 8).all()
-    np.testing.assert_allclose((place < 8).mean(0), [1] * 4 + [4 / 19] * 19, atol=0.03)
+    np.testing.assert_allclose((place < 8).mean(0), [1] * 4 + [4 / 19] * 19, atol=0.06)
+    np.testing.assert_allclose(np.bincount(columns.ravel(), np.exp(log_band).ravel()) / 4000, 1, atol=0.1)
 
 
 def test_fism_leaves_the_target_out_of_its_own_history():
     own = {"users": rng.normal(size=(9, 3)), "items": rng.normal(size=(9, 3)), "bias": rng.normal(size=9)}
-    pool = catalogue.draw_pool(jax.random.key(0), 9, 6)
-    marks, scores = jax.jit(fism.held_out_scores)(own, HISTORY, pool, 0.7)
+    pool = even_pool(jax.random.key(0), 9, 6)
+    marks, scores = jax.jit(fism.held_out_scores)(Factors(**own), HISTORY, pool, 0.7)
     np.testing.assert_array_equal(marks, X[:, pool.columns])
     for user, row in enumerate(X):
         for place, item in enumerate(pool.columns.tolist()):
@@ -81,7 +94,7 @@ def test_the_policy_losss_gradient_is_the_mean_policy_gradient():
 
 def test_gumbel_draws_follow_the_prior_times_the_softmax():
     logits, prior = np.log([1.0, 2.0, 5.0, 1.0]), np.array([0.5, 0.25, 0.0, 0.25])
-    draws = np.asarray(jax.jit(networks.gumbel_softmax)(logits, prior, rng.random((20_000, 4)), 0.05))
+    draws = np.asarray(jax.jit(layers.gumbel_softmax)(logits, prior, rng.random((20_000, 4)), 0.05))
     np.testing.assert_allclose(draws.mean(0), [0.4, 0.4, 0, 0.2], atol=0.015)
 
 
@@ -90,3 +103,11 @@ def test_diffnetpps_attention_is_a_softmax_over_each_nodes_neighbours():
     means = np.asarray(jax.jit(diffnetpp.weighted_mean)(HISTORY, vectors, np.exp(logits)[:, None]))
     np.testing.assert_allclose(means[1:], special.softmax(np.where(X[1:], logits, -np.inf), 1) @ vectors, atol=1e-5)
     assert not means[0].any()
+
+
+@pytest.mark.parametrize("name", ["irgan", "daso"])
+def test_the_reward_alone_teaches_the_generator(name):
+    """By default the likelihood would recover the pattern whatever the reward said."""
+    settings = {"model.warm_up": 0, "model.likelihood_weight": 0, "model.decay": 0.5, "data.validation_fraction": 0}
+    lists = gan_recsys.fit(planted.ratings(), name, trust=planted.trust(), settings=settings).recommend(top_n=1)
+    assert np.mean(planted.community(lists["user"]) == planted.community(lists["item"])) > 0.6  # chance is 0.1

@@ -3,7 +3,8 @@ import ast
 import pytest
 from manual import ROOT
 
-from common.data.settings import NAMES
+from common.data.loading import load_dataset
+from common.data.settings import NAMES, DataSettings
 from common.errors import InputError
 from gan_recsys import models
 from gan_recsys.configuration import load_config, model_config, parse_config
@@ -53,25 +54,60 @@ def test_every_preset_loads_and_survives_json(model):
     for preset in NAMES:
         config = model_config(model, preset)
         assert parse_config(config.as_json()) == config
-        assert config.data.test_fraction == (0 if preset == "custom" else 0.2)
+        assert config.data.test_share == {"custom": 0, "ciao_future": 0.1}.get(preset, 0.2)
+
+
+@pytest.mark.parametrize(
+    ("model", "name"), [("mbsgan", "decay"), ("ease", "l2"), ("ials", "alpha"), ("cfgan", "zr_weight")]
+)
+def test_zero_is_zero_where_it_can_be_a_real_value(model, name):
+    dataset = load_dataset(DataSettings(), social=True)
+
+    def resolved(value):
+        return getattr(models.resolve(model_config(model, "demo", {f"model.{name}": value}), dataset)[0].model, name)
+
+    assert resolved("0") == 0 and resolved("auto") > 0
+
+
+def test_zero_still_means_auto_where_it_cannot():
+    assert load_config("configs/fmgan.py:demo", {"train.epochs": 0, "model.hidden": 0}) == load_config(
+        "configs/fmgan.py:demo"
+    )
+
+
+# A package may import only those in earlier groups.
+LAYERS = [
+    {"common.errors"},
+    {"common.settings", "common.files"},
+    {"common.data"},
+    {"common.model"},
+    {"common.evaluation"},
+    {"common.training"},
+    {"common.config"},
+    {"common.baselines", "fmgan_jax", "mbsgan_jax"},
+    {"configs"},
+    {"gan_recsys"},
+    {"launch"},
+]
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 def test_imports_run_one_way():
-    levels = {
-        "launch": 4,
-        "configs": 4,
-        "gan_recsys": 3,
-        "fmgan_jax": 2,
-        "mbsgan_jax": 2,
-        "common.baselines": 2,
-        "common": 1,
-    }
+    levels = {name: level for level, names in enumerate(LAYERS) for name in names}
 
     def package(module):
         return next((name for name in levels if f"{module}.".startswith(f"{name}.")), None)
 
-    for path in (path for name in levels for path in (ROOT / name).rglob("*.py")):
-        importer = package(".".join(path.relative_to(ROOT).parts))
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.ImportFrom) and (imported := package(node.module)):
-                assert imported == importer or levels[imported] < levels[importer], f"{path} imports {node.module}"
+    for path in (path for top in {name.partition(".")[0] for name in levels} for path in (ROOT / top).rglob("*.py")):
+        importer = package(".".join(path.relative_to(ROOT).with_suffix("").parts))
+        for module in imports_of(path):
+            imported = package(module)
+            assert imported in (None, importer) or levels[imported] < levels[importer], f"{path} imports {module}"
+            assert importer != "common.data" or module.partition(".")[0] not in ("jax", "flax", "optax")

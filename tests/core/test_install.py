@@ -4,11 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import nbformat
 import pytest
 from manual import ROOT
 from nbclient import NotebookClient
+from packaging.requirements import Requirement
 
 pytestmark = pytest.mark.xdist_group("install")
 
@@ -52,3 +54,31 @@ def test_the_notebook_runs(installed, tmp_path, monkeypatch):
     shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("image/png" in data for data in shown)
     assert any("title" in data.get("text/plain", "") for data in shown)
+
+
+def python_in(folder, installed, *words):
+    environment = os.environ | {"PYTHONPATH": str(installed)}
+    return subprocess.run([sys.executable, *words], cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def test_a_users_own_folders_are_not_hidden(installed, tmp_path):
+    for name in ("common", "configs", "launch"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "mine.py").touch()
+    ran = python_in(tmp_path, installed, "-c", "import common.mine, configs.mine, launch.mine, common.errors")
+    assert ran.returncode == 0, ran.stderr
+
+
+@pytest.mark.parametrize("name", ["common.py", "common/__init__.py", "common/config.py"])
+def test_a_users_module_that_hides_ours_is_named_in_one_line(installed, tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).touch()
+    (line,) = python_in(tmp_path, installed, "-m", "launch.main", "--config=configs/fmgan.py:demo").stderr.splitlines()
+    assert f"{name} hides" in line
+
+
+def test_no_floor_is_above_colabs_version():
+    floors = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    colab = dict(line.split("==") for line in (ROOT / ".ci" / "colab.txt").read_text().splitlines() if "==" in line)
+    checked = [floor.specifier.contains(colab[floor.name]) for floor in floors if floor.name in colab]
+    assert len(checked) > 8 and all(checked)

@@ -109,6 +109,8 @@ def test_evaluate(model, tmp_path, capsys):
     assert model.evaluate(best)["ndcg@3"] == pytest.approx(1)
     with pytest.raises(InputError, match="has learnt from"):
         model.evaluate(planted.ratings())
+    next_month = model.evaluate(pd.concat([best, planted.ratings()[:7]]))
+    assert (next_month["ndcg@3"], next_month["repeated_rows"]) == (pytest.approx(1), 7)
     best.to_csv(tmp_path / "test.csv", index=False)
     evaluate.main([f"--workdir={model.folder}", f"--test={tmp_path / 'test.csv'}", "--cutoffs", "1"])
     assert json.loads(capsys.readouterr().out)["recall@1"] == pytest.approx(1 / 3)

@@ -80,7 +80,7 @@ def test_two_hosts_match_one_and_resume_after_one_is_killed(uninterrupted, tmp_p
     assert pd.read_json(tmp_path / "log.jsonl", lines=True)["epoch"].is_unique
 
 
-@pytest.mark.parametrize("model", ["fmgan", "mbsgan"])
+@pytest.mark.parametrize("model", ["fmgan", "fmgan:timed", "mbsgan"])
 def test_raw_gradients_agree_on_one_and_four_devices(model):
     assert "agree" in finish(start("raw_gradients", model, devices=4, cwd=ROOT / "tests"))
 

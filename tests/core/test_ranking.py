@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from common.model.rows import Rows
 from common.errors import DivergedError
 from common.evaluation.ranking import Audience, rank, top_k
+from common.model.records import Query
+from common.model.rows import Rows
 
 compiled_top_k = jax.jit(top_k, static_argnums=1)
 
@@ -18,7 +19,7 @@ def look_up(table, query):
 
 def audience_of(seen):
     rows = Rows.of(sparse.csr_array(seen.astype(np.float32)))
-    return Audience(np.arange(len(seen), dtype=np.int32), rows, rows, rows)
+    return Audience(Query(np.arange(len(seen), dtype=np.int32), rows, rows), rows)
 
 
 @given(st.integers(0, 2**16), st.sampled_from([50, 641, 1024, 3001]), st.sampled_from([2, 40, 10**6]))

@@ -3,11 +3,12 @@
 import jax
 import numpy as np
 import optax
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import circulant
 
-from fmgan_jax.filter import FourierFilter
+from fmgan_jax.filter import CausalFilter, FourierFilter
 
 # (signal length, transform length): even, odd and padded.
 lengths = st.sampled_from([(8, 8), (7, 7), (7, 10)])
@@ -41,3 +42,20 @@ def test_filter_starts_as_the_identity_and_can_learn_a_shift():
         return optax.apply_updates(carry[0], change), state
 
     assert error(jax.lax.fori_loop(0, 300, descend, (variables, adam.init(variables)))[0]) < 1e-4
+
+
+@pytest.mark.parametrize(("length", "real"), [(8, [0, 4]), (7, [0])])
+def test_the_response_is_real_where_cufft_needs_that(length, real):
+    module = FourierFilter(length, random_start=True)
+    response = module.apply(module.init(jax.random.key(0), np.ones(length)), method="response")
+    assert np.flatnonzero(response.imag == 0).tolist() == real
+
+
+@given(st.integers(0, 1000))
+def test_the_filter_along_time_is_a_causal_convolution(seed):
+    rng = np.random.default_rng(seed)
+    kernel, signal = rng.normal(size=(3, 5)), rng.normal(size=(2, 5, 3))
+    expected = [[np.convolve(row[:, channel], kernel[channel])[:5] for channel in range(3)] for row in signal]
+    np.testing.assert_allclose(
+        CausalFilter().apply({"params": {"kernel": kernel}}, signal).swapaxes(1, 2), expected, atol=1e-5
+    )

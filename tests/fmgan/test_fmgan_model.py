@@ -1,25 +1,29 @@
 """What the generator is shown, and the settings' effect on a step and on scores."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import planted
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+import gan_recsys
+from common.data.dataset import Shape
+from common.model.records import Batch, Query
 from common.model.rows import Rows
-from common.model.records import Batch, Query, Shape
 from common.training.step import params_of
 from configs.fmgan import get_config, paper_settings
-from fmgan_jax import inputs
+from fmgan_jax.generator import SparseHistory
 from fmgan_jax.model import Settings, build
-from fmgan_jax.settings import schedule, sized
+from fmgan_jax.settings import schedule, sized_for_sets, weight_decay
 
 USERS, ITEMS = 200, 40
-DEFAULT, PAPER = Settings(hidden=8), paper_settings(8, 1e-3)
+DEFAULT, PAPER = Settings(objective="hidden_items", hidden=8), paper_settings(8, 1e-3)
 
 _rng = np.random.default_rng(0)
 HELD = _rng.random((USERS, ITEMS)) < 0.4
@@ -30,7 +34,8 @@ USER = np.arange(USERS)
 
 def one_pass(settings):
     """The generator's pass over all users, the gradients of its loss, and the scores, at the start of training."""
-    model = build(settings, Shape(USERS, ITEMS, HELD.sum(), 0))
+    shape = Shape(USERS, ITEMS, HELD.sum(), 0)
+    model, scoring, _ = build(sized_for_sets(settings, SimpleNamespace(shape=shape)), shape)
 
     @jax.jit
     def run(key, tables):
@@ -39,11 +44,11 @@ def one_pass(settings):
         batch = Batch(USER, jax.random.split(key, USERS), key, jnp.int32(0))
 
         def loss(params):
-            generated = model.generate(params, tables, batch)
+            generated = model.generate.run(params, tables, batch)
             return model.updates[-1].loss(params, generated, tables, batch).mean(), generated
 
         gradients, generated = jax.grad(loss, has_aux=True)(params)
-        scores = model.score(model.freeze(params, tables), Query(USER, tables["history"], tables["history"]))
+        scores = scoring.score(scoring.freeze(params, tables), Query(USER, tables["history"], tables["history"]))
         return generated, gradients, scores
 
     generated, gradients, scores = jax.device_get(run(jax.random.key(0), {"history": HISTORY}))
@@ -77,8 +82,9 @@ def test_bfloat16_changes_training_a_little_and_scoring_not_at_all(default_pass)
     np.testing.assert_array_equal(scores, default_pass[2])
 
 
-def test_the_paper_rebuilds_the_whole_history_with_the_softmax_of_its_scores():
-    generated, _, scores = one_pass(PAPER)
+@pytest.mark.parametrize("changes", [{}, {"user_embedding": "history", "filter_span": "halves"}])
+def test_the_paper_rebuilds_the_whole_history_with_the_softmax_of_its_scores(changes):
+    generated, _, scores = one_pass(replace(PAPER, **changes))
     np.testing.assert_array_equal(generated.condition, HELD)
     np.testing.assert_array_equal(generated.real, HELD)
     np.testing.assert_allclose(generated.fake, jax.nn.softmax(scores), rtol=1e-4)
@@ -97,17 +103,24 @@ def test_noise_says_nothing_of_the_history():
 
 
 def test_scoring_weighs_a_history_as_training_does():
-    marks = HISTORY.with_values(jnp.exp(DEFAULT.rating_weight * HISTORY.values)).dense(ITEMS)
-    sparse_form = inputs.SparseHistory(DEFAULT, HISTORY).dot(jnp.eye(ITEMS))
-    np.testing.assert_allclose(sparse_form, inputs.example(DEFAULT, marks).history, atol=1e-6)
+    everything_shown = one_pass(replace(DEFAULT, hidden_share=1e-9))[0].condition
+    np.testing.assert_allclose(SparseHistory(DEFAULT, HISTORY, 0.5).dot(jnp.eye(ITEMS)), everything_shown, atol=1e-6)
 
 
 @given(st.integers(1, 10**7), st.integers(1, 10**6))
 def test_any_size_of_data_gets_a_usable_schedule(users, items):
     shape = Shape(users, items, users, 0)
-    plan = schedule(Settings(), shape)
-    assert min(plan) > 0 and plan.epochs > plan.patience and sized(Settings(), shape).hidden > 0
-    assert schedule(Settings(learning_rate=1e-5), shape) == plan._replace(learning_rate=1e-5)
+    settings = sized_for_sets(Settings(), SimpleNamespace(shape=shape))
+    plan = schedule(settings, shape)
+    assert min(plan[:3]) > 0 and plan.epochs > plan.patience and settings.hidden > 0 and settings.learning_rate > 0
+    assert weight_decay(replace(settings, learning_rate=1e-5), shape) == weight_decay(settings, shape) > 0
+
+
+def test_the_papers_recipe_learns():
+    settings = {"model.hidden": 64, "model.discriminator_hidden": 64, "model.learning_rate": 1e-3, "train.epochs": 60}
+    settings |= {"data.min_rating": 1, "data.test_fraction": 0, "data.validation_fraction": 0}
+    lists = gan_recsys.fit(planted.ratings(), "fmgan_paper", preset="ml100k", settings=settings).recommend(top_n=1)
+    assert np.mean(planted.community(lists["user"]) == planted.community(lists["item"])) > 0.5  # chance is 0.1
 
 
 def test_a_paper_preset_has_table_2_and_the_rating_threshold():

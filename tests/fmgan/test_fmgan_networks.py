@@ -4,7 +4,9 @@ import jax
 import numpy as np
 import pytest
 
-from fmgan_jax.networks import Discriminator, Generator
+from fmgan_jax import paper
+from fmgan_jax.discriminator import Discriminator
+from fmgan_jax.generator import Generator
 from fmgan_jax.settings import Settings
 
 USERS, ITEMS, PADDED = 5, 13, 15
@@ -44,16 +46,25 @@ def test_generator_and_its_folded_form_follow_equations_5_to_8(span):
     def both_forms(variables, condition):
         folded = generator.apply(variables, method="fold")
         arguments = user, condition, condition
-        return generator.apply(variables, *arguments), generator.apply(
-            variables, folded, *arguments, method="from_folded"
-        )
+        last_hidden = generator.apply(variables, folded, *arguments, method="last_hidden")
+        return generator.apply(variables, *arguments), last_hidden @ rest["kernel"] + rest["bias"]
 
     for logits in both_forms(variables, condition):
         np.testing.assert_allclose(logits, expected, atol=1e-4)
 
 
+def test_the_papers_generator_follows_equations_5_to_8():
+    generator = paper.Generator(Settings(hidden=6), USERS, ITEMS)
+    user, condition = np.array([4, 0, 2]), np.random.default_rng(1).random((3, ITEMS), np.float32)
+    own = randomised(generator, user, condition)["params"]
+    preference = np.hstack([own["user_vectors"]["embedding"][user] @ own["item_vectors"]["embedding"].T, condition])
+    hidden = filtered(preference, own["filter"], 2 * ITEMS) @ own["layers_0"]["kernel"] + own["layers_0"]["bias"]
+    expected = np.maximum(hidden, 0) @ own["output"]["kernel"] + own["output"]["bias"]
+    np.testing.assert_allclose(generator.apply({"params": own}, user, condition), expected, atol=1e-4)
+
+
 def test_discriminator_follows_equation_9_for_each_candidate():
-    discriminator = Discriminator(Settings(discriminator_hidden=4))
+    discriminator = Discriminator(4)
     condition, *candidates = np.random.default_rng(1).random((3, 2, ITEMS), np.float32)
     variables = randomised(discriminator, condition, condition)
     own = variables["params"]

@@ -4,21 +4,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, log_softmax
 
-from mbsgan_jax import losses
+from mbsgan_jax import game
+from mbsgan_jax.likelihood import likelihood_loss
 
-likelihood_and_gradient = jax.jit(jax.value_and_grad(lambda *arguments: losses.likelihood_loss(*arguments).sum()))
+likelihood_and_gradient = jax.jit(jax.value_and_grad(lambda *arguments: likelihood_loss(*arguments).sum()))
 
 
 def test_the_games_follow_equations_8_and_9():
     positive, candidate, negative = np.random.default_rng(0).normal(size=(3, 4, 5))
     above, below = np.log(expit(positive - candidate)), np.log(expit(candidate - negative))
-    np.testing.assert_allclose(losses.discriminator_loss(positive, candidate, negative), -(above + below).mean(1), 1e-5)
-    np.testing.assert_allclose(losses.generator_loss(np.zeros((4, 5)), positive, candidate), above.mean(1), 1e-5)
+    np.testing.assert_allclose(game.discriminator_loss(positive, candidate, negative), -(above + below).mean(1), 1e-5)
+    np.testing.assert_allclose(game.generator_loss(np.zeros((4, 5)), positive, candidate), above.mean(1), 1e-5)
 
 
 def test_the_generator_moves_towards_the_candidate_that_fools_the_discriminator():
     def loss(logits, candidate):
-        return losses.generator_loss(logits, np.zeros((1, 3)), candidate).sum()
+        return game.generator_loss(logits, np.zeros((1, 3)), candidate).sum()
 
     by_logit, by_score = jax.jit(jax.grad(loss, (0, 1)))(np.zeros((1, 3)), np.array([[-1.0, 2.0, 0.0]]))
     np.testing.assert_array_equal(by_logit < 0, [[False, True, False]])

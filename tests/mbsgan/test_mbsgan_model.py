@@ -10,10 +10,10 @@ import pytest
 import gan_recsys
 from common.data.loading import load_dataset
 from common.model.records import Batch
+from common.model.tables import make_tables
 from common.training.step import AXIS, params_of, step
-from common.training.tables import make_tables, shape_of
 from gan_recsys.configuration import model_config
-from mbsgan_jax.model import Settings, build
+from mbsgan_jax.model import Settings, build, sized
 
 GENERATORS = {"item_generator", "social_generator"}
 NETWORKS = GENERATORS | {"item_discriminator", "social_discriminator"}
@@ -35,16 +35,21 @@ def recommender():
     return gan_recsys.fit(ratings, "mbsgan", trust=trust, settings={"model.dtype": "bfloat16"})
 
 
+def built(settings, dataset):
+    model = build(sized(settings, dataset.final_data()), dataset.shape)
+    return model, make_tables(model, dataset.search_data())
+
+
 def first_batch(model, tables):
     key = jax.random.key(0)
-    states = model.init(key, tables)
+    states = model.learning.init(key, tables)
     batch = Batch(jnp.arange(64), jax.random.split(key, 64), key, jnp.int32(0))
-    return states, tables | model.begin_epoch(params_of(states), tables, key), batch
+    return states, tables | model.learning.begin_epoch(params_of(states), tables, key), batch
 
 
 def one_step(model, states, tables, batch):
     weights = jnp.full((1, 64), 1 / 64)
-    return jax.vmap(lambda weights: step(model, states, tables, batch, weights), axis_name=AXIS)(weights)
+    return jax.vmap(lambda weights: step(model.learning, states, tables, batch, weights), axis_name=AXIS)(weights)
 
 
 def test_friends_alone_earn_a_known_or_a_new_user_a_list(recommender):
@@ -74,35 +79,63 @@ def test_suggested_friends_are_strangers_from_the_same_community(recommender):
     ],
 )
 def test_an_ablation_removes_its_parts(dataset, changes, links, networks):
-    dataset = dataset if links else replace(dataset, trust=dataset.trust > 1)
-    model = build(Settings(**changes), shape_of(dataset))
-    tables = make_tables(model, dataset.train, dataset.trust.astype(np.float32), 0)
+    dataset = dataset if links else replace(dataset, trust=(dataset.trust > 1).astype(np.float32))
+    model, tables = built(Settings(**changes), dataset)
     states, _ = jax.eval_shape(lambda tables: one_step(model, *first_batch(model, tables)), tables)
     assert set(states) == networks
     assert ("mapping" in str(params_of(states))) == changes.get("mapping", True)
     assert ("pairs" in str(params_of(states))) == changes.get("item_paths", True)
-    assert (model.score_friends is not None) == ("social_generator" in networks)
+    assert (model.scoring.score_friends is not None) == ("social_generator" in networks)
 
 
 def test_both_of_the_papers_games_train_the_base_vectors(dataset):
-    model = build(PAPER, shape_of(dataset))
-    tables = make_tables(model, dataset.train, dataset.trust, 0)
+    model, tables = built(PAPER, dataset)
 
     def base_gradients(tables):
         states, tables, batch = first_batch(model, tables)
 
         def loss(space, params):
-            rounds = {space: model.generate(params, tables, batch)[space]}
-            return model.updates[-1].loss(params, rounds, tables, batch).sum()
+            rounds = model.learning.generate.run(params, tables, batch)
+            rounds = {name: one._replace(plays=one.plays & (name == space)) for name, one in rounds.items()}
+            return model.learning.updates[-1].loss(params, rounds, tables, batch).sum()
 
         gradients = (jax.grad(loss, 1)(space, params_of(states)) for space in ("item", "social"))
-        return [own["item_generator"]["params"]["base"]["embedding"] for own in gradients]
+        return [own["base"]["params"]["embedding"] for own in gradients]
 
-    assert model.examples(tables) == len(dataset.train) and not model.serves_new_users
+    assert model.learning.examples(tables) == len(dataset.train) and not model.scoring.serves_new_users
     for gradient in jax.jit(base_gradients)(tables):
         np.testing.assert_array_equal(np.flatnonzero(gradient.any(1)), np.unique(dataset.train.user[:64]))
 
 
 def test_the_papers_recipe_needs_its_games(dataset):
     with pytest.raises(gan_recsys.InputError, match="adversarial_weight"):
-        build(replace(PAPER, adversarial_weight=0.0), shape_of(dataset))
+        built(replace(PAPER, adversarial_weight=0.0), dataset)
+
+
+def test_the_papers_recipe_learns():
+    settings = {"model.learning_rate": 3e-3, "train.batch_size": 128, "train.epochs": 60, "model.sampling": "uniform"}
+    settings |= {"data.test_fraction": 0, "data.validation_fraction": 0}
+    model = gan_recsys.fit(
+        planted.ratings(), "mbsgan_paper", trust=planted.trust(), preset="filmtrust", settings=settings
+    )
+    lists = model.recommend(top_n=1)
+    assert np.mean(planted.community(lists["user"]) == planted.community(lists["item"])) > 0.4  # chance is 0.1
+
+
+def test_friends_add_to_a_known_users_own(recommender):
+    def scores(friends):
+        lists = recommender.recommend(friends=pd.DataFrame({"user": "u1002", "friend": friends}), top_n=48)
+        return lists.set_index("item")["score"].sort_index()
+
+    stored = recommender.recommend("u1002", top_n=48).set_index("item")["score"].sort_index()
+    np.testing.assert_allclose(scores(["u2", "u6"]), stored, atol=1e-4)  # those count once
+    gain = scores([f"u{user}" for user in range(1, 40, 4)]) - stored
+    assert gain[planted.community(gain.index) == 1].min() > gain[planted.community(gain.index) != 1].mean()
+
+
+def test_recency_follows_a_user_whose_taste_has_moved():
+    walks = planted.walks(10)
+    moved = walks["item"].where(walks["time"] < 5, "i" + ((walks["item"].str[1:].astype(int) + 1) % 48).astype(str))
+    settings = {"data.trust": "", "train.epochs": 8, "model.adversarial_weight": 0}
+    run = gan_recsys.fit(walks.assign(item=moved), "mbsgan", settings=settings).run
+    assert run.config.model.recency and run.progress.choice > 0

@@ -1,17 +1,20 @@
 """The sparse and in-place paths, held to the plain formulas."""
 
+from types import SimpleNamespace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import sparse
 
+from common.model.pools import widening_pool
 from common.model.rows import Rows
-from mbsgan_jax.mapping import Person
-from mbsgan_jax.networks import ItemGenerator, ItemPaths
+from mbsgan_jax.generators import ItemGenerator, ItemPaths
+from mbsgan_jax.profile import Profile
 from mbsgan_jax.settings import Settings
 from mbsgan_jax.spaces import HEAD, make_spaces
-from mbsgan_jax.tasks import Task, sample_columns
+from mbsgan_jax.tasks import Task
 
 USERS, ITEMS, VECTORS = 60, HEAD + 200, HEAD + 50
 SETTINGS = Settings(width=8, vectors=VECTORS)
@@ -23,11 +26,13 @@ def world():
     positives = (rng.random((USERS, ITEMS)) < 0.1).astype(np.float32)
     trust = (rng.random((USERS, USERS)) < 0.6) * (1 - np.eye(USERS, dtype=np.float32))  # several chunks of links
     trust[0] = trust[:, 0] = 0
-    tables = jax.device_put(make_spaces(SETTINGS, sparse.csr_array(positives), sparse.csr_array(trust)))
+    tables = jax.device_put(
+        make_spaces(SETTINGS, SimpleNamespace(positives=sparse.csr_array(positives), trust=sparse.csr_array(trust)))
+    )
     shown = (positives * (rng.random(positives.shape) < 0.7))[:, :VECTORS]
     rows = Rows.of(sparse.csr_array(shown))
-    person = Person(jnp.arange(USERS), rows, (tables["circle"],), 1 + shown.sum(1, keepdims=True))
-    return positives, trust, shown, tables["item"], person
+    profile = Profile(jnp.arange(USERS), rows, (tables["neighbours"],), 1 + shown.sum(1, keepdims=True))
+    return positives, trust, shown, tables["item"], profile
 
 
 def random_parameters(module, *arguments):
@@ -35,32 +40,35 @@ def random_parameters(module, *arguments):
     return jax.tree.map(lambda leaf: rng.normal(0, 0.03, leaf.shape).astype(np.float32), shapes)
 
 
-def test_the_circle_vouches_as_the_dense_product_does(world):
-    _, trust, _, space, person = world
-    circle = np.maximum(trust, trust.T)
-    got, vouched = jax.jit(
-        lambda person, rows: (person.add_vouched(rows, jnp.ones((USERS, ITEMS)), 2.0), rows.dense(ITEMS))
-    )(person, space["vouched"])
-    np.testing.assert_allclose(got, 1 + 2 * circle @ vouched / np.sqrt(1 + circle.sum(1, keepdims=True)), rtol=1e-5)
+def test_neighbours_are_counted_as_the_dense_product_does(world):
+    _, trust, _, space, profile = world
+    neighbours = np.maximum(trust, trust.T)
+    got, links = jax.jit(
+        lambda profile, rows: (profile.add_neighbour_counts(rows, jnp.ones((USERS, ITEMS)), 2.0), rows.dense(ITEMS))
+    )(profile, space["normalised"])
+    np.testing.assert_allclose(
+        got, 1 + 2 * neighbours @ links / np.sqrt(1 + neighbours.sum(1, keepdims=True)), rtol=1e-5
+    )
 
 
-def test_scoring_agrees_with_training_and_is_personal_on_items_with_no_vector(world):
-    *_, space, person = world
-    generator = ItemGenerator(SETTINGS, USERS, ITEMS)
-    target, place = sample_columns(np.full(20, 0.5), ITEMS, HEAD)
+def test_scoring_agrees_with_training_and_is_profileal_on_items_with_no_vector(world):
+    *_, space, profile = world
+    generator = ItemGenerator(SETTINGS, ITEMS)
+    pool = widening_pool(np.full(20, 0.5), ITEMS, HEAD)
+    target = pool.columns
     nothing = np.zeros((USERS, len(target)), bool)
-    parameters = random_parameters(generator, person, space)
-    *_, everything = jax.jit(generator.apply)(parameters, person, space)
-    *_, sampled = jax.jit(generator.apply)(parameters, person, space, Task(target, place, nothing, nothing, 1.0))
+    parameters = random_parameters(generator, profile, space)
+    *_, everything = jax.jit(generator.apply)(parameters, profile, space)
+    *_, sampled = jax.jit(generator.apply)(parameters, profile, space, Task(pool, nothing, nothing, 1.0))
     np.testing.assert_allclose(everything[:, target], sampled, atol=1e-4)
     assert (np.argsort(everything[1, VECTORS:]) != np.argsort(everything[2, VECTORS:])).any()
 
 
 def test_co_ratings_of_hidden_items_count_only_other_users(world):
-    positives, _, shown, space, person = world
-    parameters = jax.tree.map(np.zeros_like, random_parameters(ItemPaths(), person, space, None))
+    positives, _, shown, space, profile = world
+    parameters = jax.tree.map(np.zeros_like, random_parameters(ItemPaths(), profile, space, None))
     hidden = (positives[:, :HEAD] - shown[:, :HEAD]) > 0
-    logits = jax.jit(ItemPaths().apply)(parameters, person, space, hidden)
+    logits = jax.jit(ItemPaths().apply)(parameters, profile, space, hidden)
     overlap = (shown * space["source"]) @ positives[:, :VECTORS].T * space["user"] * (1 - np.eye(USERS))
-    expected = 2 * np.log1p(5 * overlap @ positives[:, :HEAD] * space["target"] / np.sqrt(person.size))
+    expected = 2 * np.log1p(5 * overlap @ positives[:, :HEAD] * space["target"] / np.sqrt(profile.size))
     np.testing.assert_allclose(logits[shown[:, :HEAD] == 0], expected[shown[:, :HEAD] == 0], atol=1e-4)

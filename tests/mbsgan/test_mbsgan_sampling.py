@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import jax
 import numpy as np
 import pytest
@@ -5,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from mbsgan_jax.sampling import make_pools, sample_pairs
+from common.model.pools import widening_pool
+from mbsgan_jax.sampling import sample_pairs, sampling_tables
 from mbsgan_jax.settings import Settings
 from mbsgan_jax.spaces import make_spaces
-from mbsgan_jax.tasks import sample_columns
 
 USERS, TARGETS = 7, 6
 DRAWS = 60  # a multiple of every possible pool size, so that an even grid draws a pool's members equally often
@@ -32,7 +34,7 @@ def test_draws_are_even_over_the_papers_pools(seed, by_popularity):
     links = rng.random((USERS, TARGETS)) < rng.random(TARGETS)
     links[0], links[1] = False, True
     matrix = sparse.csr_array(links.astype(np.float32))
-    positives, negatives, plays = draw(make_pools(matrix, matrix, by_popularity))
+    positives, negatives, plays = draw(sampling_tables(matrix, matrix, by_popularity))
     popular = links.sum(0) > links.sum(0).mean()
     np.testing.assert_array_equal(plays, links.any(1) & ~links.all(1))
     for user in np.flatnonzero(plays):
@@ -44,8 +46,10 @@ def test_draws_are_even_over_the_papers_pools(seed, by_popularity):
 def test_social_draws_are_friends_and_strangers_but_never_oneself():
     trust = np.roll(np.eye(USERS, dtype=np.float32), 1, 1)
     trust[:5, 6] = 1  # the most trusted user comes last, and must be recoded
-    social = make_spaces(Settings(vectors=8), sparse.csr_array(trust), sparse.csr_array(trust))["social"]
-    positives, negatives, plays = draw(social["pools"])
+    social = make_spaces(
+        Settings(vectors=8), SimpleNamespace(positives=sparse.csr_array(trust), trust=sparse.csr_array(trust))
+    )["social"]
+    positives, negatives, plays = draw(social["sampling"])
     assert plays.all() and social["rank"][6] == 0
     assert not (positives[:, social["rank"]] * (1 - trust)).any()
     assert not (negatives[:, social["rank"]] * (trust + np.eye(USERS))).any()
@@ -54,7 +58,7 @@ def test_social_draws_are_friends_and_strangers_but_never_oneself():
 @pytest.mark.parametrize("targets", [3, 8, 10, 500])
 def test_columns_hold_the_head_and_reach_every_target_with_a_chance_that_falls(targets):
     grid = np.tile((np.arange(1000)[:, None] + 0.5) / 1000, 6)
-    target, place = map(np.asarray, jax.jit(jax.vmap(lambda uniform: sample_columns(uniform, targets, 8)))(grid))
+    target, place, _ = map(np.asarray, jax.jit(jax.vmap(lambda uniform: widening_pool(uniform, targets, 8)))(grid))
     chance = np.bincount(target.ravel(), minlength=targets) / len(grid)
     assert len(chance) == targets and (chance[:8] == 1).all() and chance.min() > 0
     assert (np.diff(chance) < 0.002).all() and (np.diff(target) > 0).all()

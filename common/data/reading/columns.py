@@ -30,9 +30,7 @@ def event_columns(table: Table, chosen: Mapping[str, str], header_given: bool = 
     if not has_names or (header_given and not found.keys() & {"user", "item"}):
         return _by_position(table, found, off)
     for role in (role for role in ("user", "item") if role not in found):
-        raise InputError(
-            f"{table.source}: none of {table.names!s:.200} is known as the {role}. Set data.{role}_column."
-        )
+        raise InputError(f"{table.source}: which of {table.names!s:.200} is the {role}? Set data.{role}_column.")
 
     keys = [names.key(name) for name in table.names or []]
     if "time" not in off | found.keys():  # dates are the time under any name, unless they describe the user or item
@@ -61,9 +59,8 @@ def _by_position(table: Table, found: dict[str, int], off: set[str]) -> dict[str
         clear = clear and not (others and _is_saved_index(table.columns[found["user"]], table.columns[others[0]]))
     if not clear:
         first = ", ".join(str(cells.iloc[0])[:20] for cells in table.columns[:8])
-        raise InputError(
-            f"{table.source}: {len(table.columns)} unnamed columns are ambiguous ({first}). {_BY_POSITION}"
-        )
+        problem = f"{len(table.columns)} unnamed columns are ambiguous ({first})"
+        raise InputError(f"{table.source}: {problem}. {_BY_POSITION}")
     for role, columns in (("time", times), ("rating", others[:1])):
         found |= {} if role in off | found.keys() else _only(table, role, columns)
     return found
@@ -73,9 +70,8 @@ def by_name(table: Table, roles: names.Roles, found: dict[str, int]) -> dict[str
     """`found`, and each other role that a usual name gives away."""
     found, keys = dict(found), [names.key(name) for name in table.names or []]
     for role in (role for role in roles if role not in found):
-        groups = (
-            [at for at, key in enumerate(keys) if key in group and at not in found.values()] for group in roles[role]
-        )
+        unused = {at: key for at, key in enumerate(keys) if at not in found.values()}
+        groups = ([at for at in unused if unused[at] in group] for group in roles[role])
         matches: list[int] = next(filter(None, groups), [])
         found |= _only(table, role, matches[:1] if role in ("time", "title", "event") else matches)
     return found

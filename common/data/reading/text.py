@@ -58,11 +58,8 @@ def _plain_csv(data: bytes, separator: str) -> tuple[bytes, str, str | None]:
 
 def _sample(data: bytes, mark: str, quote: str | None, most: int | None = None) -> Sample:
     head = data if len(data) < _SAMPLE_BYTES else data[:_SAMPLE_BYTES].rpartition(b"\n")[0] or data[:_SAMPLE_BYTES]
-    reader, rows, number = (
-        csv.reader(io.StringIO(head.decode(errors="replace")), delimiter=mark, quotechar=quote),
-        {},
-        1,
-    )
+    reader = csv.reader(io.StringIO(head.decode(errors="replace")), delimiter=mark, quotechar=quote)
+    rows, number = {}, 1
     for cells in islice(reader, most):
         if any(cells := [cell.strip() for cell in cells]):
             rows[number] = cells
@@ -78,11 +75,8 @@ def _merit(head: bytes, separator: str, hints: Hints) -> tuple[bool, ...]:
     widths, header = np.array([len(cells) for cells in rows.values()]), known_header(rows, hints.known)
     regular = np.mean((widths == usual_width(rows)) & (widths > 1)) >= 0.9  # the rest may be a title
     named = header is not None and len(rows[header]) > 1 and (regular or not is_space)
-    return (
-        (True, named, not is_space, regular)
-        if named or np.mean(widths > 1) >= (1 if hints.one_column else 0.5)
-        else (False,)
-    )
+    splits = np.mean(widths > 1) >= (1 if hints.one_column else 0.5)
+    return (True, named, not is_space, regular) if named or splits else (False,)
 
 
 def _holds_lists(lines: list[list[str]], hints: Hints) -> bool:
@@ -133,9 +127,7 @@ def _columns(source: str, form: str, data: bytes, mark: str, quote: str | None, 
             inner = pc.count_substring(pc.utf8_rtrim(column, "\n"), "\n").to_numpy()
             marks = pc.count_substring_regex(column, re.escape(mark) + r"([^ \n]|$)").to_numpy()
             if (swallows := (inner > 0) & (marks >= (width - 1) * np.maximum(inner / 2, 1))).any():
-                problem = (
-                    'a quote opens here and takes in the rows below. Quote the cell, with "" for the quote inside.'
-                )
+                problem = 'a quote opens here and takes in the rows below. Quote the cell, with "" for that quote.'
                 raise InputError(f"{source}, line {lines[breaks > 0][swallows][0]}: {problem}")
     columns = [pd.Series(pd.arrays.ArrowExtensionArray(column), lines, copy=False) for column in cells.columns]
     return columns, sum("total" in row.text.lower() for row in odd)

@@ -29,7 +29,7 @@ def distinct(table: Table, column: int) -> tuple[np.ndarray, Any]:
 
 
 def ids(table: Table, column: int, nulls: tuple[str, ...] = ()) -> pd.Categorical:
-    """Ids as text, or as int64 if Python gave whole numbers. A gap is null, and so are `nulls` among ids with digits."""
+    """Ids as text, or as int64 if Python gave whole numbers. A gap is null, as are `nulls` among ids with digits."""
     codes, values = distinct(table, column)
     if values.dtype.kind == "f" and (values % 1 == 0).all():  # integers that once shared a column with NaN
         inexact = np.abs(values) > 2.0 ** (np.finfo(values.dtype).nmant + 1)
