@@ -47,7 +47,7 @@ def stages(model: str, users: int, items: int, ratings: int, folder: Path) -> It
     )
     yield "load the run", seconds(partial(gan_recsys.load, folder / "run")), None
     loaded = gan_recsys.load(folder / "run")
-    yield "the epoch, with compiling", loaded.curves["seconds"].iloc[0], None
+    yield "the epoch", loaded.curves["seconds"].iloc[0], None
     yield "save the run", seconds(partial(loaded.save, folder / "copy")), None
     history = pd.DataFrame({"user": "new", "item": loaded.items[:50:5]})
     for name, request in (("one user", {"users": loaded.users[0]}), ("one new user", {"history": history})):

@@ -35,20 +35,27 @@ from fmgan_jax.sequence_generator import HALF_LIVES, SequenceGenerator
 from fmgan_jax.settings import Settings
 
 # These were chosen on the validation rows of MovieLens, Amazon's Beauty and Toys, and Online Retail.
-_WIDTH, _RATE, _DECAY = 64, 5e-3, 0.1  # twice the width gained nothing
-_AVERAGING, _ADVERSARIAL_WEIGHT = 0.5, 0.1
-# For short histories and for long ones. A short one has so few targets that the next but one is worth learning too.
-_WINDOWS, _DROPOUTS, _NEXT_ITEM_HORIZONS = (16, 64), (0.5, 0.1), (1.5, 1.0)
+_WIDTH, _DECAY, _ADVERSARIAL_WEIGHT = 64, 0.1, 0.1  # twice the width gained nothing
+# For short histories and for long ones. Short ones overfit sooner, and their epochs have fewer steps.
+_WINDOWS, _DROPOUTS, _RATES, _AVERAGINGS = (16, 64), (0.5, 0.1), (0.01, 0.005), (0.8, 0.5)
+_NEXT_ITEM_HORIZONS = 1.5, 1.0  # a short history has so few targets that the next but one is worth learning too
 _PERIOD_HORIZONS = 3.0, 20.0  # the range of the horizon where lists are for a period
 _MOST_STALE = 6  # periods. A list serves for about a tenth of the data, so training sees trends up to that old.
+# The items' vectors learn each past season by heart, which leaves the trend's learnt gains too low for a new one. So
+# validation may add a multiple of the log count at the middle half-life.
+_MORE_TREND = (0.0, 0.15, 0.3, 0.5, 0.8)
+# Lists are for now, so a target's weight halves with each quarter of the events that came after it. The mean is 1.
+_RECENCY = 2 ** np.linspace(-4, 0, trend.PERIODS, dtype=np.float32)
+_RECENCY /= _RECENCY.mean()
 _GAME_STRIDE = 16  # the game is played on every 16th item of the pool, at the end of each window, which is nearly free
 _NEVER = -1e9  # a logit whose exponential is 0, and which unlike -inf leaves a finite gradient
 
 
 def sized(settings: Settings, data: TrainingData) -> Settings:
-    is_long = sequences.has_long_histories(data, "model.objective=next_items")
+    sequences.check_has_times(data, "model.objective=next_items")
+    is_long = sequences.has_long_histories(data.shape)
     settings = filled(settings, hidden=_WIDTH, window=_WINDOWS[is_long], dropout=_DROPOUTS[is_long])
-    settings = filled(settings, learning_rate=_RATE, decay=_DECAY, averaging=_AVERAGING)
+    settings = filled(settings, learning_rate=_RATES[is_long], decay=_DECAY, averaging=_AVERAGINGS[is_long])
     settings = filled(settings, adversarial_weight=_ADVERSARIAL_WEIGHT, own_counts=data.repeats)
     settings = filled(
         settings,
@@ -67,6 +74,7 @@ def _period_horizon(data: TrainingData) -> float:
 
 def build(settings: Settings, shape: Shape) -> Model:
     schedule = sequences.schedule(shape, settings.window)._replace(averaging=settings.averaging)
+    schedule = schedule._replace(choices=_MORE_TREND if settings.trend else ())
     return Model(_learning(settings, shape), _scoring(settings, shape), schedule)
 
 
@@ -96,9 +104,10 @@ def _learning(settings: Settings, shape: Shape) -> Learning:
         networks = {"generator": sequences.init(generator, first, tables, settings.window)}
         if settings.adversarial_weight:
             networks["discriminator"] = discriminator.init(second, jnp.zeros((1, settings.hidden)), item, item)
+        own_rate = _RATES[sequences.has_long_histories(shape)]
         # As over sets of items, the decay is a rate for each epoch at the model's own learning rate.
         return train_states(
-            adamw(settings.learning_rate, settings.decay / (sequences.steps(shape) * _RATE)), **networks
+            adamw(settings.learning_rate, settings.decay / (sequences.steps(shape) * own_rate)), **networks
         )
 
     def generate(params: Params, tables: Tables, batch: Batch) -> Generated:
@@ -125,6 +134,8 @@ def _learning(settings: Settings, shape: Shape) -> Learning:
         else:  # what the user already has will never be listed, so the generator need not learn to hold it down
             barred |= own_items.seen(cut, positions, pool)
         losses = jnp.logaddexp(on_target, jax.nn.logsumexp(jnp.where(barred, _NEVER, on_pool), axis=1)) - on_target
+        if settings.trend:
+            losses *= jnp.asarray(_RECENCY)[tables["period"][event]]
 
         last, picks = positions.last(query, cut), pool.columns[::_GAME_STRIDE]
         chances = jax.nn.softmax(own.logits(last, picks) + pool.log_band[::_GAME_STRIDE])
@@ -165,10 +176,10 @@ def _scoring(settings: Settings, shape: Shape) -> Scoring[Frozen]:
     generator: Any = SequenceGenerator(replace(settings, dtype="float32"), shape.items)
 
     def freeze(params: Params, tables: Tables) -> Frozen:
-        own = generator.bind(params["generator"])
-        return Frozen(
-            params["generator"], own.trend_logits(tables["trend"]) if settings.trend else None, tables.get("asked_in")
-        )
+        if not settings.trend:
+            return Frozen(params["generator"], None, None)
+        learnt = generator.bind(params["generator"]).trend_logits(tables["trend"])
+        return Frozen(params["generator"], learnt + tables["choice"] * tables["trend"][:, 1], tables["asked_in"])
 
     def query_vectors(frozen: Frozen, query: Query) -> Array:
         return sequences.after_last_event(generator, frozen.variables, query, settings.window)

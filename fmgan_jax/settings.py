@@ -55,8 +55,8 @@ class Settings:
     dtype: str = setting("float32", choices=("float32", "bfloat16"))
 
     # With "next_items": the most events that the filter spans, and the most items that one step scores.
-    window: int = auto(int, at_least=1, memory=True)
-    pool: int = setting(4096, at_least=2, memory=True)
+    window: int = auto(int, at_least=1)
+    pool: int = setting(4096, at_least=2)
     # With "next_items": how many events ahead the target lies, on average.
     horizon: float = auto(float, at_least=1)
     # With "next_items": whether scores have terms for what is trending, and for how often the user has had the item.

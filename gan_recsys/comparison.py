@@ -38,7 +38,8 @@ def compare(
     from gan_recsys.studies import comparing, report, standings  # these import Matplotlib and Optuna, slowly
 
     with tempfile.TemporaryDirectory() as scratch:
-        folder, sources = Path(workdir or scratch), {"ratings": ratings, "trust": trust, "test": test}
+        folder = Path(workdir or scratch)
+        sources: dict[str, Any] = {"ratings": ratings, "trust": trust, "test": test}
         report.reserve(folder)
         result = standings.Standings.of(
             comparing.compare(models, preset, settings or {}, seeds, folder, trials, **sources)

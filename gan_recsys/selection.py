@@ -52,9 +52,7 @@ def listed(run: Run, ids: Ids, of: str) -> pd.Index:
     if isinstance(ids, np.ndarray):
         ids = ids.ravel()
     given = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
-    if all(
-        isinstance(name, int | np.signedinteger) and not isinstance(name, bool) and abs(name) < 2**63 for name in given
-    ):
+    if all(type(name) in (int, np.int64) and abs(int(name)) < 2**63 for name in given):
         return pd.Index(list(dict.fromkeys(given)), dtype=np.int64)
     for name in given:
         if isinstance(name, list | set | dict | np.ndarray | pd.Series | pd.Index | pd.DataFrame | os.PathLike):

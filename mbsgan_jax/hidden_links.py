@@ -121,7 +121,8 @@ def _scoring(settings: Settings, shape: Shape) -> Scoring[Frozen]:
         profile = _profile(
             settings, shape, query.user, history, tables["neighbours"].take(query.user), query.new_friends
         )
-        return profile, *item_generator.apply(params["item_generator"], profile, tables["item"])
+        base, mapped, logits = item_generator.apply(params["item_generator"], profile, tables["item"])
+        return profile, base, mapped, logits
 
     def item_vectors(frozen: Frozen) -> ItemVectors:
         own = frozen[0]["item_generator"]["params"]["generator"]

@@ -17,6 +17,7 @@ from common.model.tables import sequence_rows
 _RECENT = 5  # events, which stand for what a user wants now
 # Each choice is the share of the scores from the recent events alone, and the weight of the trend's log count.
 _CHOICES = tuple(product((0.0, 0.3, 0.6), (0.0, 0.3, 0.6, 1.0)))
+_FINAL_SHARE = 1.0  # the validation rows are the latest, and a short finish would barely move the average
 
 
 def with_recency(model: Model) -> Model:
@@ -41,7 +42,7 @@ def with_recency(model: Model) -> Model:
     return Model(
         model.learning._replace(prepare=prepare),
         model.scoring._replace(score=score),
-        model.schedule._replace(choices=choices),
+        model.schedule._replace(choices=choices, final_share=_FINAL_SHARE),
     )
 
 

@@ -22,15 +22,22 @@ from gan_recsys.fitting import fit_dataset
 
 IN_ORDER = ("fmgan:next_items", "sasrec", "fmlprec", "linear_next")
 NOT_PERSONAL = ("itempop", "trending", "buy_again")  # with no repeats, the last is the trending list
+PLANTED = [f"i{item}" for item in range(planted.ITEMS)]
 SETTINGS = {
-    "fmgan:next_items": {"model.window": 4, "model.hidden": 16, "model.pool": 32, "train.epochs": 10},
+    "fmgan:next_items": {
+        "model.window": 4,
+        "model.hidden": 16,
+        "model.pool": 32,
+        "model.horizon": 1,
+        "train.epochs": 14,
+    },
     "sasrec": {"model.window": 4, "model.factors": 16, "model.learning_rate": 0.01, "train.epochs": 10},
     "fmlprec": {"model.window": 4, "model.factors": 16, "model.learning_rate": 0.01, "train.epochs": 10},
     "linear_next": {"model.l2": 5},
     # At their default weights, these would barely use the graph.
-    "sbpr": {"model.social_share": 0.5},
+    "sbpr": {"model.social_share": 0.5, "train.validate_every": 40},
     "rsgan": {"model.social_share": 0.5},
-    "daso": {"model.social_weight": 1.0},
+    "daso": {"model.social_weight": 3, "model.cycle_weight": 1, "model.decay": 0.5, "model.factors": 8},
 }
 
 
@@ -80,7 +87,7 @@ def share_in_community(lists):
 
 
 def test_recovers_the_planted_pattern(fitted):
-    lists = fitted.recommender.recommend([f"u{user}" for user in range(planted.USERS)], top_n=2)
+    lists = fitted.recommender.recommend([f"u{user}" for user in range(planted.USERS)], top_n=2, allow=PLANTED)
     if fitted.name in NOT_PERSONAL:
         scores = lists.groupby("item")["score"].agg(["min", "max"])
         assert fitted.name != "itempop" or np.allclose(
@@ -180,7 +187,7 @@ def test_new_users_are_served_or_refused(fitted):
         with pytest.raises(gan_recsys.InputError, match="cannot serve"):
             fitted.recommender.recommend(history=history)
         return
-    lists = fitted.recommender.recommend(history=history, top_n=2)
+    lists = fitted.recommender.recommend(history=history, top_n=2, allow=PLANTED)
     assert len(lists) == 2 and lists.merge(history).empty
     assert fitted.name in NOT_PERSONAL or (planted.community(lists["item"]) == 1).all()
     assert fitted.name not in IN_ORDER or lists["item"][0] == "i29"

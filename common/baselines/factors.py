@@ -1,6 +1,6 @@
 """Matrix factorisation: a vector for each user, and a vector and a bias for each thing that users choose."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -47,7 +47,7 @@ class Factorisation(nn.Module):
         )
 
 
-def factors_in(variables: Params) -> Factors:
+def factors_in(variables: Mapping[str, Any]) -> Factors:
     """What a `Factorisation` with these variables returns."""
     return Factors(**variables["params"])
 

@@ -58,7 +58,8 @@ class Network(nn.Module):
 
 
 def sized(settings: Settings, data: TrainingData) -> Settings:
-    is_long = sequences.has_long_histories(data, "fmlprec")
+    sequences.check_has_times(data, "fmlprec")
+    is_long = sequences.has_long_histories(data.shape)
     return filled(settings, window=_WINDOWS[is_long], dropout=_DROPOUTS[is_long])
 
 

@@ -31,15 +31,17 @@ class Network(nn.Module):
         steps = self.param("position_vectors", EMBEDDING, (cut.length, width))[positions.step]
         hidden, causal = dropout(items * width**0.5 + steps, 0), jnp.tri(cut.length, dtype=bool)
         for number in range(self.settings.depth):
-            parts = jnp.split(positions.unpack(nn.Dense(3 * width)(nn.LayerNorm()(hidden))), 3, axis=2)
-            attended = nn.dot_product_attention(*(part[:, :, None] for part in parts), mask=causal)[:, :, 0]  # one head
+            one_head = positions.unpack(nn.Dense(3 * width)(nn.LayerNorm()(hidden)))[:, :, None]
+            query, key, value = jnp.split(one_head, 3, axis=3)
+            attended = nn.dot_product_attention(query, key, value, mask=causal)[:, :, 0]
             hidden += dropout(nn.Dense(width)(positions.pack(attended)), 2 * number + 1)
             hidden += dropout(FeedForward(widening=1)(nn.LayerNorm()(hidden)), 2 * number + 2)
         return nn.LayerNorm()(hidden)
 
 
 def sized(settings: Settings, data: TrainingData) -> Settings:
-    is_long = sequences.has_long_histories(data, "sasrec")
+    sequences.check_has_times(data, "sasrec")
+    is_long = sequences.has_long_histories(data.shape)
     return filled(settings, window=_WINDOWS[is_long], dropout=_DROPOUTS[is_long])
 
 

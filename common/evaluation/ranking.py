@@ -21,7 +21,7 @@ _USERS_IN_A_CALL = 8192  # to the device, which reuses one score buffer for all 
 _PLACES_IN_A_CALL = 2**22  # very long lists mean fewer users
 _SMALLEST_PADDING, _PADDING_STEP = 4096, 16  # few sizes of request mean few compilations
 _SHORTEST, _LENGTH_STEP = 20, 5  # likewise, lists are found at a length of 20, 100, 500 and so on, and then cut
-_MODELS_KEPT = 4  # compiled programs are kept for this many scoring functions, and then freed
+_KEPT = 12  # scoring functions and audiences whose compiled programs are kept; older ones are freed
 
 Score = Callable[[Any, Query], Array]
 
@@ -83,12 +83,12 @@ def rank(
     length = min(length, width)
     shape = _call_shape(len(rows), width, length)
     size = shape[0] * shape[1]
-    results = []
+    results, compiled = [], _compiled(score, width, len(audience.query.user))
     for first in range(0, max(len(rows), 1), size):
         index = np.zeros(size, np.int32)
         count = len(rows[first : first + size])
         index[:count] = rows[first : first + size]
-        found = _compiled(score)(length, weights, audience, offset, index.reshape(shape), -(-count // shape[1]))
+        found = compiled(length, weights, audience, offset, index.reshape(shape), -(-count // shape[1]))
         results.append([np.asarray(part)[:count, :n].copy() for part in found])
     columns, scores = (np.concatenate(parts) for parts in zip(*results, strict=True))
     if not (scores < np.inf).all():
@@ -104,8 +104,9 @@ def _call_shape(users: int, width: int, n: int) -> tuple[int, int]:
     return max(min(_USERS_IN_A_CALL, _PLACES_IN_A_CALL // n) // batch, 1), batch
 
 
-@lru_cache(maxsize=_MODELS_KEPT)
-def _compiled(score: Score) -> Any:
+@lru_cache(maxsize=_KEPT)
+def _compiled(score: Score, width: int, users: int) -> Any:
+    """The sizes are part of the key, since a function such as the most-popular list's serves every run."""
     return jax.jit(partial(_rank, score), static_argnums=0)
 
 

@@ -20,7 +20,7 @@ def summary(metrics: dict[str, Any]) -> str:
     reports = {part: metrics[part] for part in ("validation", "test") if part in metrics}
     if not reports:
         return "\n".join([*lines, "No rows were held out, so there are no figures."])
-    columns = {}
+    columns: dict[tuple[str, str], Any] = {}
     for part, report in reports.items():
         heading = f"{part}, {report['users']:,} users"
         columns |= {(heading, model): figures for model, figures in _beside_rivals(protocol["model"], report).items()}

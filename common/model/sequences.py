@@ -25,9 +25,8 @@ def check_has_times(data: TrainingData, model: str) -> None:
         raise InputError(f"{model} needs times. If the rows are in the order of time, set data.time_column=order.")
 
 
-def has_long_histories(data: TrainingData, model: str) -> bool:
-    check_has_times(data, model)
-    return data.shape.events / data.shape.users > _LONG_HISTORY
+def has_long_histories(shape: Shape) -> bool:
+    return shape.events / shape.users > _LONG_HISTORY
 
 
 def steps(shape: Shape) -> float:

@@ -3,6 +3,7 @@
 import ipaddress
 import logging
 import os
+import signal
 import socket
 from contextlib import suppress
 
@@ -17,14 +18,14 @@ _log = logging.getLogger(__name__)
 
 def join_hosts(coordinator: str, processes: int, process_id: int) -> None:
     """Joins a job. Process 0 listens on `coordinator`, HOST:PORT, or where JAX_COORDINATOR_BIND_ADDRESS says."""
-    # That service takes SIGTERM for itself, so a signal during start-up would stop nothing. The loop has its own way.
-    jax.config.update("jax_enable_preemption_service", False)
     address = os.environ.get(_BIND) or coordinator
     if process_id == 0 and _is_secretly_loopback(address.rpartition(":")[0]):
         _log.warning(f"Here {address} is a loopback address, which other hosts cannot reach. Set {_BIND}=ADDRESS:PORT.")
     jax.distributed.initialize(
         coordinator, processes, process_id, cluster_detection_method="deactivate", coordinator_bind_address=address
     )
+    # JAX's pre-emption service has just taken SIGTERM for itself, so that one during start-up would stop nothing.
+    signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGTERM))
 
 
 def _is_secretly_loopback(host: str) -> bool:

@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse, special
 
 import gan_recsys
-from common.baselines import diffnetpp, fism, layers, pairs, policy_game, row_game
+from common.baselines import daso, diffnetpp, fism, layers, pairs, policy_game, row_game
 from common.baselines.factors import Factors
 from common.data.dataset import Shape
 from common.model.pools import even_pool
@@ -105,9 +105,20 @@ def test_diffnetpps_attention_is_a_softmax_over_each_nodes_neighbours():
     assert not means[0].any()
 
 
-@pytest.mark.parametrize("name", ["irgan", "daso"])
-def test_the_reward_alone_teaches_the_generator(name):
+def test_irgans_reward_alone_teaches_its_generator():
     """By default the likelihood would recover the pattern whatever the reward said."""
     settings = {"model.warm_up": 0, "model.likelihood_weight": 0, "model.decay": 0.5, "data.validation_fraction": 0}
-    lists = gan_recsys.fit(planted.ratings(), name, trust=planted.trust(), settings=settings).recommend(top_n=1)
+    lists = gan_recsys.fit(planted.ratings(), "irgan", settings=settings).recommend(top_n=1)
     assert np.mean(planted.community(lists["user"]) == planted.community(lists["item"])) > 0.6  # chance is 0.1
+
+
+def test_dasos_reward_raises_what_its_discriminator_favours():
+    learning = daso.build(daso.Settings(factors=2, warm_up=0, likelihood_weight=0.0), Shape(3, 3, 3, 3)).learning
+    params = {name: state.params for name, state in learning.init(jax.random.key(0), {}).items()}
+    params["discriminator"]["params"]["history"]["bias"] = jnp.array([0.0, 5.0, 0.0])
+
+    def loss(logits):
+        generated = {"history": (jnp.arange(3), logits, jnp.eye(1, 3))}
+        return learning.updates[1].loss(params, generated, {}, batch_of([0]))[0]
+
+    np.testing.assert_array_equal(jax.jit(jax.grad(loss))(jnp.zeros((1, 3))) < 0, [[False, True, False]])

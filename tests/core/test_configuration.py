@@ -18,7 +18,7 @@ from gan_recsys.configuration import load_config, model_config, parse_config
         ("configs/fmgun.py:demo", {}, "Did you mean 'configs/fmgan.py'"),
         ("configs/fmgan.py:demo", {"train.epoch": "3"}, "Did you mean 'train.epochs'"),
         ("configs/fmgan.py:demo", {"trian.epochs": "3"}, "Did you mean 'train.epochs'"),
-        ("configs/fmgan.py:demo", {"train.epochs": "-1"}, "at least 0"),
+        ("configs/fmgan.py:demo", {"train.epochs": "-1"}, "at least 1"),
         ("configs/fmgan.py:demo", {"train.epochs": "2.5"}, "whole number"),
         ("configs/fmgan.py:demo", {"data.test_fraction": "1"}, "below 1"),
         ("configs/fmgan.py:demo", {"data.test_fraction": "nan"}, "finite"),

@@ -2,6 +2,8 @@
 
 import signal
 import socket
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -89,3 +91,11 @@ def test_a_mistake_gets_a_short_message(tmp_path):
     output = finish(start("launch.main", "--config=configs/fmgan.py:demo", "--config.train.epoch=3", cwd=tmp_path), 1)
     assert "Did you mean 'train.epochs'" in output and len(output.splitlines()) == 1
     assert not list(tmp_path.iterdir())
+
+
+def test_sigterm_ends_a_job_that_is_starting_up():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    code = f"from common.training.hosts import *; join_hosts({address!r}, 1, 0); signal.raise_signal(signal.SIGTERM)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, timeout=120).returncode == -signal.SIGTERM

@@ -193,7 +193,11 @@ def test_a_zeroed_block_is_found_and_training_again_mends_it(finished, copied, n
     path = copied / "model" / name
     path = max(path.rglob("*"), key=lambda file: file.is_file() and file.stat().st_size) if path.is_dir() else path
     data = path.read_bytes()
-    path.write_bytes(data[: len(data) // 2] + bytes(64) + data[len(data) // 2 + 64 :])
+    path.write_bytes(
+        data[: len(data) // 2]
+        + bytes(64 * [0 if any(data[len(data) // 2 :][:64]) else 1])
+        + data[len(data) // 2 + 64 :]
+    )
     with pytest.raises(InputError, match="damaged"):
         gan_recsys.load(copied)
     fit(copied)
@@ -239,7 +243,7 @@ def test_a_checkpoint_is_on_the_disk_before_the_last_one_goes(tmp_path, monkeypa
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_full_disk_is_an_error_and_no_hang(tmp_path, monkeypatch):
-    monkeypatch.setattr("tensorboardX.record_writer.RecordWriterFactory", lambda path: io.FileIO("/dev/full", "w"))
+    monkeypatch.setattr("tensorboardX.record_writer.open_file", lambda path: io.FileIO("/dev/full", "w"))
     with pytest.raises(OSError, match="No space"), journal(tmp_path, [], 100, "Search") as report:
         for epoch in range(100):
             report({"epoch": epoch, "seconds": 0, "loss/a": 1.0})
@@ -295,9 +299,9 @@ def test_every_host_stops_where_the_first_does(monkeypatch):
 
 
 @pytest.mark.parametrize(("variable", "bound"), [("", "127.0.0.1:9"), ("127.0.0.2:9", "127.0.0.2:9")])
-def test_the_coordinator_binds_where_it_is_told_and_leaves_sigterm_alone(monkeypatch, variable, bound):
+def test_the_coordinator_binds_where_it_is_told(monkeypatch, variable, bound):
     given = {}
     monkeypatch.setenv("JAX_COORDINATOR_BIND_ADDRESS", variable)
     monkeypatch.setattr(jax.distributed, "initialize", lambda *arguments, **options: given.update(options))
     hosts.join_hosts("127.0.0.1:9", 2, 0)
-    assert given["coordinator_bind_address"] == bound and not jax.config.jax_enable_preemption_service
+    assert given["coordinator_bind_address"] == bound

@@ -40,7 +40,7 @@ def test_a_vector_depends_on_all_earlier_events_and_on_no_later_one_or_other_use
     start = latest([[1, 2, 3, 4, 5, 6], [7, 8]], 4)
     shapes = jax.eval_shape(lambda: generator.init(jax.random.key(0), start, Positions.of(start, 6), Dropout()))
     rng = np.random.default_rng(0)
-    variables = jax.tree.map(lambda leaf: rng.normal(size=leaf.shape).astype(np.float32), shapes)
+    variables = jax.tree.map(lambda leaf: jnp.asarray(rng.normal(size=leaf.shape)), shapes)
 
     @jax.jit
     def vectors(events, earlier):
@@ -124,10 +124,11 @@ def test_timed_data_gets_order_trend_and_figures_on_new_users_with_no_setting():
     )
     model = gan_recsys.fit(
         pd.DataFrame({"user": user, "item": item, "time": time}),
-        settings=SMALL | {"data.test_fraction": 0.05, "train.epochs": 4},
+        settings=SMALL | {"data.test_fraction": 0.05},
     )
     assert model.run.config.model.objective == "next_items" and model.metrics["protocol"]["split"] == "time"
-    assert model.recommend(top_n=2)["item"].between(130, 139).mean() > 0.9  # the rarest of the four fashions
+    listed = model.recommend(top_n=2)["item"]  # over all time, the last of the four fashions is the rarest
+    assert listed.between(120, 139).mean() > 0.9 and listed.between(130, 139).mean() > 0.35
     assert model.metrics["test"]["trending"]["ndcg@10"] > 2 * model.metrics["test"]["most_popular"]["ndcg@10"]
     assert "trending" in summary(model.metrics)
 

@@ -51,7 +51,10 @@ def _in_seconds(numbers: np.ndarray) -> np.ndarray:
 
 
 def _parsed(text: pd.Series, form: str) -> pd.Series:
-    return pd.to_datetime(text, format=form, utc=True, errors="coerce").dt.as_unit("us")
+    """Dates with an offset are parsed apart, since pandas 2 would carry it over to those that have none."""
+    zoned = text.str.contains(r":\d\d(?:\.\d+)? ?[-+Z]", na=False)
+    parts = (pd.to_datetime(text.where(rows), format=form, utc=True, errors="coerce") for rows in (zoned, ~zoned))
+    return next(parts).dt.as_unit("us").fillna(next(parts).dt.as_unit("us"))
 
 
 def _dates(text: pd.Series) -> pd.Series:
