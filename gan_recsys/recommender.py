@@ -47,7 +47,7 @@ class Recommender:
         scale = f"{'counts' if self.run.events.counts else 'ratings'} from {low:g} to {high:g}"
         return (
             f"<Recommender: {self.run.config.model_name}; {len(self.users):,} users such as {users}; "
-            f"{len(self.items):,} items such as {items}; {'no ratings' if self.run.events.value is None else scale}>"
+            f"{len(self.items):,} items such as {items}; {scale if self.run.events.value is not None and low <= high else 'no ratings'}>"
         )
 
     @property

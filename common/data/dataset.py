@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from common.data.events import Events, FileForm
+from common.data.events import Events, FileForm, pair_keys
 from common.data.interactions import Interactions
 
 
@@ -76,10 +76,14 @@ class TrainingData:
         """The positive events, by user and then by time.
 
         The seed orders those of one time, since their order in a file is an artefact that a model could learn.
+        A hash does it, so that a user's order is the same whoever else is in a request.
         """
         events = self.positive_events
-        ties = np.random.default_rng(self.seed).random(len(events))
-        return events.select(np.lexsort([key for key in (ties, events.time, events.user) if key is not None]))
+        time = np.zeros(len(events)) if events.time is None else events.time
+        ties = pd.util.hash_array(
+            pd.util.hash_array(time) + pair_keys(np.array(self.seed), events.item).astype(np.uint64)
+        )
+        return events.select(np.lexsort((ties, time, events.user)))
 
     @cached_property
     def shape(self) -> Shape:

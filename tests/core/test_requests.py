@@ -76,12 +76,13 @@ def test_a_history_adds_to_the_stored_rows(column, stored, further, merged):
         own = pd.DataFrame({"user": 999, "item": [1, 5, 2], column: [value, 3, 12]})
         return pd.concat([NUMBERED.rename(columns={"rating": column}), own])
 
-    model = gan_recsys.fit(
-        rows(stored), "fmgan", settings={"train.epochs": 1, "model.hidden": 8, "data.validation_fraction": 0}
-    )
-    added = model.recommend(history=pd.DataFrame({"user": [999], "item": [1], **further}))
-    whole = model.recommend(history=rows(merged).tail(3).assign(user=1000))
-    np.testing.assert_allclose(added["score"], whole["score"], atol=1e-6)
+    def shown(history):
+        query = model._audience(None, history, None, strict=True)[1].query
+        return query.history.columns[: query.history.length[0]].tolist(), query.history.values[:3].tolist()
+
+    model = gan_recsys.fit(rows(stored), "itempop", settings={"data.validation_fraction": 0})
+    added = shown(pd.DataFrame({"user": [999], "item": [1], **further}))
+    assert added == shown(rows(merged).tail(3).assign(user=1000)) and len(added[0]) == 2 + (merged > 0)
 
 
 def test_events_are_kept_whole_in_the_run_folder(tmp_path):

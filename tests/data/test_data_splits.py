@@ -205,7 +205,7 @@ def test_min_events_keeps_the_core():
 
 
 def test_the_seed_orders_ties_in_time_and_the_file_does_not():
-    rows = GRID.assign(time=GRID["item"] // 5)
+    rows = GRID.assign(time=GRID["item"] // 5 + GRID["user"])
 
     def order(rows, seed):
         data = whole(rows)
