@@ -110,6 +110,7 @@ def run(main: Callable[[], None]) -> None:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [handler], False
         logger.setLevel(logging.INFO)
+    logging.getLogger("absl").setLevel(logging.ERROR)  # older Orbax warns of its own threads at every checkpoint
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an id that the terminal cannot show is spelt out
     try:

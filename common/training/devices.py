@@ -42,7 +42,7 @@ class EpochRunner:
     def replicate(self, tree: Tree) -> Tree:
         """Copies arrays to this host's devices once, in the layout that an epoch takes and returns."""
         mesh = jax.sharding.Mesh(np.array(self._local), (step.AXIS,))
-        return jax.device_put(tree, jax.NamedSharding(mesh, jax.P()))
+        return jax.device_put(on_one_device(tree), jax.NamedSharding(mesh, jax.P()))
 
     def __call__(self, states: States, tables: Tables, number: int) -> tuple[States, Params, np.ndarray]:
         """Runs epoch `number`, consuming `states`. Returns the new states, the epoch's parameters and its losses."""
@@ -82,7 +82,7 @@ def deal(examples: np.ndarray, batch_size: int, devices: int) -> np.ndarray:
 
 def on_one_device(tree: Tree) -> Tree:
     """The first local copy of replicated arrays, sharing its memory."""
-    return jax.tree.map(lambda array: array.addressable_data(0), tree)
+    return jax.tree.map(lambda array: array.addressable_data(0) if isinstance(array, jax.Array) else array, tree)
 
 
 def to_device(tree: Tree) -> Tree:
