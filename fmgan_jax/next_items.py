@@ -43,7 +43,7 @@ _PERIOD_HORIZONS = 3.0, 20.0  # the range of the horizon where lists are for a p
 _MOST_STALE = 6  # periods. A list serves for about a tenth of the data, so training sees trends up to that old.
 # The items' vectors learn each past season by heart, which leaves the trend's learnt gains too low for a new one. So
 # validation may add a multiple of the log count at the middle half-life.
-_MORE_TREND = (0.0, 0.15, 0.3, 0.5, 0.8)
+_MORE_TREND = (0.0, 0.25, 0.5, 0.8, 1.2, 1.7, 2.4)
 # Lists are for now, so a target's weight halves with each quarter of the events that came after it. The mean is 1.
 _RECENCY = 2 ** np.linspace(-4, 0, trend.PERIODS, dtype=np.float32)
 _RECENCY /= _RECENCY.mean()
@@ -96,7 +96,7 @@ def _learning(settings: Settings, shape: Shape) -> Learning:
         tables = windows.window_tables(data, settings.window)
         if settings.trend:
             tables |= {"trend": trend.log_counts(data.in_order, HALF_LIVES), "period": trend.period_of(data.in_order)}
-            tables |= {"asked_in": trend.asked_in(data)}
+            tables |= {"first_period": trend.first_period(data.in_order), "asked_in": trend.asked_in(data)}
         return tables
 
     def init(key: Array, tables: Tables) -> States:
@@ -121,11 +121,13 @@ def _learning(settings: Settings, shape: Shape) -> Learning:
         # The softmax is over the target and the pool, in which each item stands for its whole band.
         on_pool = own.logits(query, pool.columns) + pool.log_band
         on_target = jnp.sum(query * own.item_vectors[target], axis=1) + own.bias[target]
+        barred = pool.columns == target[:, None]
         if settings.trend:
             period = jnp.maximum(tables["period"][event] - (stale * _MOST_STALE).astype(jnp.int32), 0)
             on_pool += own.trend_logits(tables["trend"][:, :, pool.columns])[period]
             on_target += own.trend_logits(tables["trend"][period, :, target][:, :, None])[:, 0]
-        barred = pool.columns == target[:, None]
+            # Nobody passed over an item before it was on offer, and counting that would hold new items down.
+            barred |= tables["first_period"][pool.columns] > tables["period"][event, None]
         if settings.own_counts:
             on_pool += own.count_logits(query, pool.columns, *own_items.pool_counts(cut, positions, pool))
             on_target += own.count_logits(query, target[:, None], *own_items.target_counts(cut, positions, target))[

@@ -23,6 +23,13 @@ def period_of(events: Events) -> np.ndarray:
     return np.searchsorted(edges, events.time, side="right").astype(np.int32)
 
 
+def first_period(events: Events) -> np.ndarray:
+    """int32 [items]: the period of each item's first event, or PERIODS if it has none."""
+    first = np.full(events.shape[1], PERIODS, np.int32)
+    np.minimum.at(first, events.item, period_of(events))
+    return first
+
+
 def log_counts(events: Events, half_lives: Sequence[float]) -> np.ndarray:
     """log(1 + the decayed count) as it stood before each period, and at the end: [PERIODS + 1, half-lives, items]."""
     items = events.shape[1]
