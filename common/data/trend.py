@@ -12,7 +12,7 @@ from common.data.dataset import TrainingData
 from common.data.events import Events
 
 PERIODS = 64
-USUAL_HALF_LIFE = 2.0  # periods, which is 3% of the events
+USUAL_HALF_LIFE = 0.7  # periods, or about 1% of the events: the best on validation rows of two shops' logs
 
 
 def period_of(events: Events) -> np.ndarray:
