@@ -45,9 +45,10 @@ class Recommender:
         users, items = (", ".join(repr(str(name)[:20]) for name in ids[:_SAMPLES]) for ids in (self.users, self.items))
         low, high = self.run.scorer.rating_range
         scale = f"{'counts' if self.run.events.counts else 'ratings'} from {low:g} to {high:g}"
+        scale = scale if self.run.events.value is not None and low <= high else "no ratings"
         return (
             f"<Recommender: {self.run.config.model_name}; {len(self.users):,} users such as {users}; "
-            f"{len(self.items):,} items such as {items}; {scale if self.run.events.value is not None and low <= high else 'no ratings'}>"
+            f"{len(self.items):,} items such as {items}; {scale}>"
         )
 
     @property
