@@ -130,9 +130,8 @@ def _learning(settings: Settings, shape: Shape) -> Learning:
             barred |= tables["first_period"][pool.columns] > tables["period"][event, None]
         if settings.own_counts:
             on_pool += own.count_logits(query, pool.columns, *own_items.pool_counts(cut, positions, pool))
-            on_target += own.count_logits(query, target[:, None], *own_items.target_counts(cut, positions, target))[
-                :, 0
-            ]
+            counts = own_items.target_counts(cut, positions, target)
+            on_target += own.count_logits(query, target[:, None], *counts)[:, 0]
         else:  # what the user already has will never be listed, so the generator need not learn to hold it down
             barred |= own_items.seen(cut, positions, pool)
         losses = jnp.logaddexp(on_target, jax.nn.logsumexp(jnp.where(barred, _NEVER, on_pool), axis=1)) - on_target

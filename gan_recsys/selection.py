@@ -38,7 +38,8 @@ def report_unknown(ids: pd.Index, kind: str, strict: bool = True, remedy: str = 
 def listed(run: Run, ids: Ids, of: str) -> pd.Index:
     """The ids of users or items that an argument stands for."""
     known = run.users if of == "user" else run.items
-    if isinstance(ids, str) and (ids.lower().endswith(_TABLE_ENDINGS) or "/" in ids) and _is_unknown(ids, known):
+    # A user's id may come from a visitor, so there a text is never taken for a path.
+    if of == "item" and isinstance(ids, str) and _is_unknown(ids, known):
         ids = Path(ids) if os.path.isfile(ids) or ids.lower().endswith(_TABLE_ENDINGS) else ids  # noqa: PTH113
     if isinstance(ids, pd.DataFrame) and ids.empty:
         return pd.Index([], dtype=str)

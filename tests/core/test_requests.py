@@ -150,6 +150,12 @@ def test_any_id_that_fit_accepts_works_in_every_call(name):
     assert model.recommend(history=pd.DataFrame({"user": [name], "item": [name]})).empty
 
 
+def test_a_users_id_is_never_read_as_a_file(model, tmp_path):
+    (path := tmp_path / "users.csv").write_text("1\n")
+    assert model.recommend(str(path), 1, unknown="popular")["user"].tolist() == [str(path)]
+    assert model.recommend(path, 1)["user"].tolist() == [1]
+
+
 def test_float_ids_can_be_asked_for():
     model = gan_recsys.fit(NUMBERED.assign(user=NUMBERED["user"] / 2), "itempop")
     assert len(model.recommend([1.5, 2.0, 3], 1)) == 3
