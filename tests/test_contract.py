@@ -53,9 +53,9 @@ def fitted(request):
     config = model_config(name.partition(":")[0], "custom", settings | SETTINGS.get(name, {}))
     social = models.is_social(config)
     ratings = planted.walks() if is_timed else pd.concat([planted.ratings(), planted.quiet_ratings()][: 1 + social])
-    dataset = load_dataset(
-        config.data, social=social, ratings=ratings, trust=planted.trust(planted.USERS + len(planted.QUIET))
-    )
+    trust = planted.trust(planted.USERS + len(planted.QUIET))
+    trust = trust[~trust.isin([f"u{user}" for user in range(40)]).any(axis=1)]  # as in real data, some have no links
+    dataset = load_dataset(config.data, social=social, ratings=ratings, trust=trust)
     stages, epochs, run_epoch = [], [], EpochRunner.__call__
 
     def watch_tables(model, data):
@@ -162,11 +162,13 @@ def test_vectors_give_the_scores(fitted):
     both = jax.jit(
         lambda weights, query: (scorer.scoring.vectors.score(weights, query), scorer.scoring.score(weights, query))
     )
-    by_vectors, scores = both(scorer.weights, scorer.audience.query.take(jnp.arange(8)))
-    if fitted.name == "mbsgan":  # it adds other terms
-        assert np.corrcoef(np.ravel(by_vectors), np.ravel(scores))[0, 1] > 0.3
-    else:
-        np.testing.assert_allclose(by_vectors, scores, atol=1e-4)
+    query = scorer.audience.query.take(jnp.arange(8))
+    by_vectors, scores = both(scorer.weights, query)
+    if fitted.name == "mbsgan":  # it adds terms that the mapping has no part in, so a change there moves both alike
+        changed = jax.tree.map_with_path(lambda path, leaf: leaf + 0.1 * ("mapping" in str(path)), scorer.weights[0])
+        by_vectors, scores = np.subtract(both((changed, scorer.tables), query), (by_vectors, scores))
+        assert np.abs(scores).max() > 0.01
+    np.testing.assert_allclose(by_vectors, scores, atol=1e-4)
 
 
 def test_a_saved_model_gives_the_same_lists_with_no_sizing_rule(fitted, tmp_path, monkeypatch):
