@@ -54,7 +54,9 @@ def fitted(request):
     social = models.is_social(config)
     ratings = planted.walks() if is_timed else pd.concat([planted.ratings(), planted.quiet_ratings()][: 1 + social])
     trust = planted.trust(planted.USERS + len(planted.QUIET))
-    trust = trust[~trust.isin([f"u{user}" for user in range(40)]).any(axis=1)]  # as in real data, some have no links
+    trust = trust[
+        ~trust.isin([f"u{user}" for user in range(100, 140)]).any(axis=1)
+    ]  # as in real data, some have no links
     dataset = load_dataset(config.data, social=social, ratings=ratings, trust=trust)
     stages, epochs, run_epoch = [], [], EpochRunner.__call__
 
