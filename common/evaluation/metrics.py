@@ -37,7 +37,7 @@ def exposure(lists: np.ndarray, popularity: np.ndarray) -> dict[str, float]:
     popularity = the mean popularity of the listed items.
     """
     shown = np.bincount(lists[lists >= 0], minlength=len(popularity))
-    total, size = max(shown.sum(), 1), len(shown)
+    total, size = max(int(shown.sum()), 1), len(shown)
     return {
         "coverage": float(np.mean(shown > 0)),
         "gini": float(np.sort(shown) @ (2 * np.arange(size) + 1 - size) / (size * total)),

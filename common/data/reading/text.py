@@ -67,7 +67,7 @@ def _sample(data: bytes, mark: str, quote: str | None, most: int | None = None) 
     return rows
 
 
-def _merit(head: bytes, separator: str, hints: Hints) -> tuple[bool, ...]:
+def _merit(head: bytes, separator: str, hints: Hints) -> tuple[Any, ...]:
     """The best separator gives a known header, or else rows of one width. Spaces come last: ids may hold them."""
     rows, is_space = _sample(*_plain_csv(head, separator), most=200), separator == " "
     if not rows or (hints.one_column and is_space):
