@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 from common.data.named import NAMED_SETS
 from common.data.settings import DataSettings
 from common.errors import unknown
-from common.settings import AUTO, setting
+from common.settings import AUTO, auto, setting
 from common.training.settings import TrainSettings
 
 
@@ -23,6 +23,14 @@ class RunSettings:
 
 
 @dataclass(frozen=True)
+class AnyModelSettings:
+    """The `model` settings that every model has."""
+
+    # Whether a discriminator corrects the ranking. Auto is true for our recipes of FMGAN and MBSGAN.
+    correction: bool = auto(bool)
+
+
+@dataclass(frozen=True)
 class Config:
     seed: int
     data: DataSettings
@@ -31,11 +39,12 @@ class Config:
     model: Any  # the `Settings` of that model
     module: Any = field(compare=False, repr=False)  # the module that defines it
     tuned_on: str = ""
+    correction: bool | None = None
 
     def as_json(self) -> dict[str, Any]:
         """The settings under dotted names, with auto and infinity spelt as on the command line."""
         nested = {"seed": self.seed, "tuned_on": self.tuned_on, "data": asdict(self.data), "train": asdict(self.train)}
-        values = flatten(nested | {"model": {"name": self.model_name, **asdict(self.model)}})
+        values = flatten(nested | {"model": {"name": self.model_name, "correction": self.correction, **asdict(self.model)}})
         spellings = {None: AUTO, inf: "inf", -inf: "-inf"}
         return {key: spellings.get(value, value) for key, value in values.items()}
 
@@ -53,7 +62,7 @@ def preset_config(preset: str, presets: Sequence[str], model_name: str, model_se
         raise unknown("preset", preset, presets)
     name = preset.removesuffix("_paper")
     data = DataSettings(name=name, **(NAMED_SETS[name].protocol if name in NAMED_SETS else {}))
-    model = {"name": model_name, **(asdict(model_settings) if model_settings else {})}
+    model = {"name": model_name, **asdict(AnyModelSettings()), **(asdict(model_settings) if model_settings else {})}
     return ConfigDict({**asdict(RunSettings()), "data": asdict(data), "train": asdict(TrainSettings()), "model": model})
 
 

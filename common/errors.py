@@ -12,10 +12,6 @@ class TooLargeError(InputError):
     """The work would not fit in memory."""
 
 
-class DamagedError(InputError):
-    """A stored file is missing, or is not what was written."""
-
-
 class DivergedError(ArithmeticError):
     """Training produced a loss or a score that is not finite."""
 

@@ -18,7 +18,7 @@ from fmgan_jax.discriminator import half_kernel, product
 from fmgan_jax.filter import FourierFilter
 from fmgan_jax.settings import Settings, weight_decay
 
-_TASTE_GAIN = 4.0  # over the item count. The first layer sums V u over all items, which would drown the condition.
+TASTE_GAIN = 4.0  # over the item count. The first layer sums V u over all items, which would drown the condition.
 _DROPOUT = 0  # a stream of the examples' keys
 
 
@@ -147,7 +147,7 @@ class Generator(nn.Module):
     def embed(self, user: Array, history: SparseHistory | Array) -> Array:
         if self.settings.user_embedding == "id":
             return jnp.take(self.user_vectors, user, axis=0, fill_value=0)
-        return history.dot(self.input_layer.item_vectors) * (_TASTE_GAIN / self.items)
+        return history.dot(self.input_layer.item_vectors) * (TASTE_GAIN / self.items)
 
 
 def init(settings: Settings, shape: Shape, key: Array, tables: Tables) -> States:

@@ -18,14 +18,16 @@ LENGTH_POWER = 0.5  # divided by the root of its length, a history of any length
 _SHARE_SPREAD = 0.6
 
 
-def build(settings: Settings, shape: Shape) -> Model:
-    def begin_epoch(params: Params, tables: Tables, key: Array) -> Tables:
-        (user_key, entry_key), history = jax.random.split(key), tables["history"]
-        spread = _SHARE_SPREAD * min(settings.hidden_share, 1 - settings.hidden_share)
-        share = settings.hidden_share + jax.random.uniform(user_key, (shape.users,), minval=-spread, maxval=spread)
-        share += (1 - share) * paper.unsampled_share(settings)
-        return {"marks": hide(history.with_values(generator.item_weights(settings, history.values)), share, entry_key)}
+def hide_some(settings: Settings, params: Params, tables: Tables, key: Array) -> Tables:
+    """An epoch's "marks": the histories with shown items valued by their weight, and hidden ones by -1."""
+    (user_key, entry_key), history = jax.random.split(key), tables["history"]
+    spread = _SHARE_SPREAD * min(settings.hidden_share, 1 - settings.hidden_share)
+    share = settings.hidden_share + jax.random.uniform(user_key, history.length.shape, minval=-spread, maxval=spread)
+    share += (1 - share) * paper.unsampled_share(settings)
+    return {"marks": hide(history.with_values(generator.item_weights(settings, history.values)), share, entry_key)}
 
+
+def build(settings: Settings, shape: Shape) -> Model:
     def generate(params: Params, tables: Tables, batch: Batch) -> paper.Generated:
         marks = tables["marks"].take(batch.index).dense(shape.items)
         shown, hidden = marks > 0, (marks < 0).astype(jnp.float32)
@@ -41,7 +43,7 @@ def build(settings: Settings, shape: Shape) -> Model:
         init=partial(generator.init, settings, shape),
         updates=paper.updates(settings),
         generate=SharedPass(("generator",), generate),
-        begin_epoch=begin_epoch,
+        begin_epoch=partial(hide_some, settings),
     )
     return Model(learning, generator.scoring(settings, shape, LENGTH_POWER), schedule(settings, shape))
 
@@ -51,14 +53,14 @@ def logistic_loss(logits: Array, hidden: Array, shown: Array) -> Array:
 
     Dividing by the root of the hidden count lies between weighing all ratings alike and weighing all users alike.
     """
-    total = jnp.sum(jnp.where(shown, 0, _softplus(logits)) - hidden * logits, axis=1)
+    total = jnp.sum(jnp.where(shown, 0, softplus(logits)) - hidden * logits, axis=1)
     return total * jax.lax.rsqrt(jnp.maximum(hidden.sum(axis=1), 1))
 
 
 @jax.custom_jvp
-def _softplus(x: Array) -> Array:
+def softplus(x: Array) -> Array:
     """`jax.nn.softplus` without log1p, which on a CPU takes a tenth of a training step."""
     return jnp.maximum(x, 0) + jnp.log(1 + jnp.exp(-jnp.abs(x)))
 
 
-_softplus.defjvps(lambda tangent, _, x: tangent * jax.nn.sigmoid(x))
+softplus.defjvps(lambda tangent, _, x: tangent * jax.nn.sigmoid(x))

@@ -5,8 +5,8 @@ from dataclasses import replace
 from common.data.dataset import Shape, TrainingData
 from common.model.records import Model
 from common.settings import filled
-from fmgan_jax import hidden_items, next_items, paper, whole_history
-from fmgan_jax.settings import Settings, sized_for_sets
+from fmgan_jax import hidden_items, many_items, next_items, paper, whole_history
+from fmgan_jax.settings import Settings, is_pooled, sized_for_sets
 
 __all__ = ["Settings", "build", "sized"]
 
@@ -20,7 +20,7 @@ def build(settings: Settings, shape: Shape) -> Model:
     if settings.objective == "next_items":
         return next_items.build(settings, shape)
     if settings.objective == "hidden_items":
-        return hidden_items.build(settings, shape)
+        return (many_items if is_pooled(settings, shape) else hidden_items).build(settings, shape)
     return (paper if has_no_additions(settings) else whole_history).build(settings, shape)
 
 

@@ -11,6 +11,7 @@ from jax import Array
 from common.data import trend
 from common.data.dataset import Shape, TrainingData
 from common.model import sequences, windows
+from common.model.ensemble import ensemble
 from common.model.optimiser import adamw, train_states
 from common.model.pools import even_pool
 from common.model.records import (
@@ -57,6 +58,7 @@ def sized(settings: Settings, data: TrainingData) -> Settings:
     settings = filled(settings, hidden=_WIDTH, window=_WINDOWS[is_long], dropout=_DROPOUTS[is_long])
     settings = filled(settings, learning_rate=_RATES[is_long], decay=_DECAY, averaging=_AVERAGINGS[is_long])
     settings = filled(settings, adversarial_weight=_ADVERSARIAL_WEIGHT, own_counts=data.repeats)
+    settings = filled(settings, members=1 if is_long and not data.has_trends else 2)
     settings = filled(
         settings,
         trend=data.has_trends,
@@ -75,7 +77,8 @@ def _period_horizon(data: TrainingData) -> float:
 def build(settings: Settings, shape: Shape) -> Model:
     schedule = sequences.schedule(shape, settings.window)._replace(averaging=settings.averaging)
     schedule = schedule._replace(choices=_MORE_TREND if settings.trend else ())
-    return Model(_learning(settings, shape), _scoring(settings, shape), schedule)
+    model = Model(_learning(settings, shape), _scoring(settings, shape), schedule)
+    return ensemble(model, settings.members) if settings.members > 1 else model
 
 
 class Generated(NamedTuple):

@@ -7,13 +7,16 @@ from common.data.dataset import Shape, TrainingData
 from common.model.records import Schedule
 from common.settings import auto, filled, setting
 
-_PAIRS_IN_A_RUN = 1_800_000_000  # users x items x epochs: about a minute on two cores
 _STEPS_IN_A_RUN = 3000  # after which validation figures level off
-_FEWEST_EPOCHS_FOR_COST, _FEWEST_EPOCHS, _MOST_EPOCHS = 50, 10, 120
+_FEWEST_EPOCHS, _MOST_EPOCHS = 10, 120
 _STEPS_IN_AN_EPOCH = 8  # at least: the average of the weights moves only once an epoch
 _SMALLEST_BATCH, _LARGEST_BATCH = 8, 256
-_WIDTH, _MOST_ITEMS_AT_FULL_WIDTH = 256, 50_000  # twice the width gains under 1%; memory goes by width x items
 _RATE_FOR_ONE_STEP, _HIGHEST_RATE = 0.04, 0.01
+# For a catalogue that fits a pool, and for a larger one. Twice the width gains under 1%.
+_WIDTHS, _AVERAGINGS = (256, 128), (0.94, 0.8)
+_HEAD = 1024  # of a larger catalogue: a quarter of the usual pool
+# Each step moves every item's vector, so a larger catalogue gets few steps, and large batches if need be.
+_POOLED_STEPS_IN_AN_EPOCH, _POOLED_EPOCHS, _LARGEST_POOLED_BATCH = 32, 36, 4096
 
 
 @dataclass(frozen=True)
@@ -54,43 +57,62 @@ class Settings:
     # The precision of the large matrix products in training. Weights and scores are always float32.
     dtype: str = setting("float32", choices=("float32", "bfloat16"))
 
-    # With "next_items": the most events that the filter spans, and the most items that one step scores.
-    window: int = auto(int, at_least=1)
+    # The most items that one step scores.
     pool: int = setting(4096, at_least=2)
+    # With "hidden_items": how many of the most popular items the filter and the game span. Auto is all that fit a pool.
+    head: int = auto(int, at_least=1, memory=True)
+    # With "next_items": the most events that the filter spans.
+    window: int = auto(int, at_least=1)
+    # With "next_items": the number of generators, which learn apart and score by their mean.
+    members: int = auto(int, at_least=1, memory=True)
     # With "next_items": how many events ahead the target lies, on average.
     horizon: float = auto(float, at_least=1)
     # With "next_items": whether scores have terms for what is trending, and for how often the user has had the item.
     trend: bool = auto(bool)
     own_counts: bool = auto(bool)
 
+    @property
+    def corrected_by_default(self) -> bool:
+        return self.objective != "paper"
+
+
+def is_pooled(settings: Settings, shape: Shape) -> bool:
+    """Whether the catalogue goes beyond the head. A user's own vector and noise need every item in the first layer."""
+    reads_history = settings.user_embedding == "history" and settings.condition != "noise"
+    return settings.objective == "hidden_items" and reads_history and settings.head < shape.items
+
 
 def sized_for_sets(settings: Settings, data: TrainingData) -> Settings:
-    width = _WIDTH if data.shape.items <= _MOST_ITEMS_AT_FULL_WIDTH else _WIDTH // 2
-    settings = filled(settings, hidden=width, learning_rate=_own_rate(data.shape))
-    settings = filled(settings, adversarial_weight=1.0, decay=0.1, dropout=0.35, averaging=0.94)
+    settings = filled(settings, head=data.shape.items if data.shape.items <= settings.pool else _HEAD)
+    pooled = is_pooled(settings, data.shape)
+    settings = filled(settings, hidden=_WIDTHS[pooled], averaging=_AVERAGINGS[pooled])
+    settings = filled(settings, learning_rate=_own_rate(settings, data.shape), adversarial_weight=1.0, decay=0.1, dropout=0.35)
     return replace(settings, discriminator_hidden=settings.discriminator_hidden or settings.hidden)
 
 
 def schedule(settings: Settings, shape: Shape, epochs: int | None = None) -> Schedule:
-    """Unless `epochs` is given, there are fewer where they are costly or hold many steps."""
-    affordable = max(_PAIRS_IN_A_RUN // (shape.users * shape.items), _FEWEST_EPOCHS_FOR_COST)
-    epochs = epochs or min(affordable, max(_STEPS_IN_A_RUN // _steps(shape), _FEWEST_EPOCHS), _MOST_EPOCHS)
-    return Schedule(epochs, _batch_size(shape), patience=epochs // 2, averaging=settings.averaging)
+    """Unless `epochs` is given, there are fewer where they hold many steps."""
+    most = _POOLED_EPOCHS if is_pooled(settings, shape) else _MOST_EPOCHS
+    epochs = epochs or min(max(_STEPS_IN_A_RUN // _steps(settings, shape), _FEWEST_EPOCHS), most)
+    return Schedule(epochs, _batch_size(settings, shape), patience=epochs // 2, averaging=settings.averaging)
 
 
 def weight_decay(settings: Settings, shape: Shape) -> float:
     """AdamW's. It is tied to the model's own rate, so another rate changes the speed and not the regularisation."""
-    return settings.decay / (_steps(shape) * _own_rate(shape))
+    return settings.decay / (_steps(settings, shape) * _own_rate(settings, shape))
 
 
-def _batch_size(shape: Shape) -> int:
-    return min(max(math.ceil(shape.users / _STEPS_IN_AN_EPOCH), _SMALLEST_BATCH), _LARGEST_BATCH)
+def _batch_size(settings: Settings, shape: Shape) -> int:
+    size = min(max(math.ceil(shape.users / _STEPS_IN_AN_EPOCH), _SMALLEST_BATCH), _LARGEST_BATCH)
+    if is_pooled(settings, shape):
+        return min(max(size, math.ceil(shape.users / _POOLED_STEPS_IN_AN_EPOCH)), _LARGEST_POOLED_BATCH)
+    return size
 
 
-def _steps(shape: Shape) -> int:
-    return math.ceil(shape.users / _batch_size(shape))
+def _steps(settings: Settings, shape: Shape) -> int:
+    return math.ceil(shape.users / _batch_size(settings, shape))
 
 
-def _own_rate(shape: Shape) -> float:
+def _own_rate(settings: Settings, shape: Shape) -> float:
     """Averaging once an epoch cannot smooth out the noise of many large steps, so more steps get a lower rate."""
-    return min(_HIGHEST_RATE, _RATE_FOR_ONE_STEP / math.sqrt(_steps(shape)))
+    return min(_HIGHEST_RATE, _RATE_FOR_ONE_STEP / math.sqrt(_steps(settings, shape)))

@@ -33,6 +33,10 @@ def sized(settings: Settings, data: TrainingData) -> ease.Settings:
     return ease.sized(replace(settings, partner_settings=";".join(f"{key}={own[key]}" for key in own)), data)
 
 
+def variant(settings: Settings, shape: Shape) -> str:
+    return ", ".join(filter(None, ("a blend with EASE", ease.variant(settings, shape))))
+
+
 def build(settings: Settings, shape: Shape) -> Model:
     return blend(_PARTNERS[settings.partner].build(_partner_settings(settings), shape), ease.build(settings, shape))
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from common.config import Config, RunSettings, flatten
+from common.config import AnyModelSettings, Config, RunSettings, flatten
 from common.data.settings import DataSettings
 from common.errors import InputError, unknown
 from common.settings import parse
@@ -59,6 +59,7 @@ def parse_config(values: Mapping[str, Any], model: tuple[str, Any] | None = None
             raise unknown("setting", key, (known for known in flatten(values) if known != key))
         sections[section][name] = value
     named = sections["model"].pop("name")
+    shared = parse(AnyModelSettings, {"correction": sections["model"].pop("correction", None)}, "model.")
     (name, module), run = model or models.find(named), parse(RunSettings, sections[""])
     return Config(
         seed=run.seed,
@@ -68,6 +69,7 @@ def parse_config(values: Mapping[str, Any], model: tuple[str, Any] | None = None
         model=parse(module.Settings, sections["model"], "model."),
         module=module,
         tuned_on=run.tuned_on,
+        correction=shared.correction,
     )
 
 

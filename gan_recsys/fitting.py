@@ -93,7 +93,7 @@ def fit_dataset(
             if earlier.progress.stopped_early or earlier.manifest["epochs"] == manifest["epochs"]:
                 _log.info("This run has stopped early." if earlier.progress.stopped_early else "This run has finished.")
                 return Recommender(earlier, folder)
-            training.extend(earlier.scorer.params, earlier.progress)
+            training.extend(earlier.scorer, earlier.progress)
         hosts.wait_for_hosts()
 
         start = time.perf_counter()
@@ -105,6 +105,7 @@ def fit_dataset(
         metrics: dict[str, Any] = {name: report for name, report in reports.items() if report}
         metrics["protocol"] = dataset.protocol | {
             "model": config.model_name,
+            "variant": models.variant(resolved, dataset.shape),
             "seed": config.seed,
             "ranked": "all items" if config.data.repeats else "all items that the user has not seen",
             "cutoffs": list(CUTOFFS),

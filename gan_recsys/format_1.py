@@ -19,6 +19,7 @@ from fmgan_jax.paper import SETTINGS as FMGAN_PAPER
 
 Tree = dict[str, Any]
 
+_UNCORRECTED = {"model.correction": False}
 _ROW_GAME = ("zr_weight", "l2", "discriminator_l2")
 # The settings in which 0 meant auto and is now a real value.
 _ZERO_WAS_AUTO = {
@@ -49,7 +50,7 @@ def tuned_config(settings: Tree) -> Tree:
         tuned_on = load_dataset(parse(DataSettings, data), social=False).known_digest()
     except InputError:
         tuned_on = "rows that cannot be read now"
-    return _with_auto(settings) | {"tuned_on": tuned_on}
+    return _with_auto(settings) | _UNCORRECTED | {"tuned_on": tuned_on}
 
 
 def _with_auto(settings: Tree) -> Tree:
@@ -86,7 +87,7 @@ def migrate(
         params = {network: _renamed(tree, {"weights": "kernel"}) for network, tree in params.items()}
         params = {key: {"params": {"layers": tree} if key == "attention" else tree} for key, tree in params.items()}
 
-    resolved = settings | {f"model.{key}": value for key, value in model.items()}
+    resolved = settings | {f"model.{key}": value for key, value in model.items()} | _UNCORRECTED
     files = [settings[f"data.{role}"] for role in ("ratings", "trust", "test", "titles")]
     about = {
         "resolved": resolved,
@@ -97,7 +98,8 @@ def migrate(
         "files": [path for path in files if path],
     }
     events = seen[["user", "item", "rating"]].rename(columns={"rating": "value"})
-    return migrated_manifest(manifest) | {"model": about}, arrays | {"params": params, "tables": tables}, events
+    arrays = arrays | {"params": params, "tables": tables, "correction": {}}
+    return migrated_manifest(manifest) | {"model": about}, arrays, events
 
 
 def _sized(name: str, settings: Tree, shape: dict[str, int], positives: pd.DataFrame) -> Tree:
@@ -110,7 +112,7 @@ def _sized(name: str, settings: Tree, shape: dict[str, int], positives: pd.DataF
     if name == "fmgan":
         steps = math.ceil(users / min(max(math.ceil(users / 8), 8), 256))
         settings = fill(hidden=256 if items <= 50_000 else 128, learning_rate=min(0.01, 0.04 / math.sqrt(steps)))
-        return fill(discriminator_hidden=settings["hidden"])
+        return fill(discriminator_hidden=settings["hidden"], head=items)
     if name == "mbsgan":
         return fill(
             width=2 ** round(math.log2(min(max(history, 32), 128))),

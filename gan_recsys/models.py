@@ -21,6 +21,7 @@ from common.baselines import (
     fmlprec,
     ganrec,
     gcgan,
+    gfcf,
     ials,
     irgan,
     itempop,
@@ -35,6 +36,7 @@ from common.data.dataset import Dataset, Shape
 from common.data.kinds import weights_by_kind
 from common.errors import InputError, unknown
 from common.model.records import Model
+from common.settings import filled
 from common.training import loop
 from common.training.code import code_digest
 from common.training.settings import scheduled
@@ -48,6 +50,7 @@ MODELS: dict[str, ModuleType] = {
     "itempop": itempop,
     "ease": ease,
     "ials": ials,
+    "gfcf": gfcf,
     "blend": blend,
     "bpr": bpr,
     "fism": fism,
@@ -104,7 +107,10 @@ def resolve(config: Config, dataset: Dataset) -> tuple[Config, Model]:
     """The config with all that was left to the data or to the model filled in, and the model that it describes."""
     if sized := getattr(config.module, "sized", None):
         config = replace(config, model=sized(config.model, dataset.final_data(config.seed)))
+    config = filled(config, correction=getattr(config.model, "corrected_by_default", False))
     model, kinds = build(config, dataset.shape), dataset.events.kind
+    if config.train.rounds and not (config.correction and model.scoring.vectors and model.learning.updates):
+        raise InputError("train.rounds needs model.correction, and a trained model that scores by vectors.")
     weights = weights_by_kind(config.data.event_weights)
     spelt = ",".join(f"{kind}={weights[kind]:g}" for kind in ([] if kinds is None else kinds.categories))
     event_weights = ",".join(part for part in (config.data.event_weights, spelt) if part)
@@ -114,12 +120,19 @@ def resolve(config: Config, dataset: Dataset) -> tuple[Config, Model]:
 
 def build(config: Config, shape: Shape) -> Model:
     """The model of a resolved config."""
-    return _built(config.module.build, config.model, shape)
+    return _built(config.module.build, config.model, shape)._replace(corrects=bool(config.correction))
 
 
 @lru_cache(maxsize=4)  # a run that is loaded again gets the same functions, and so their compiled programs
 def _built(build: Any, settings: Any, shape: Shape) -> Model:
     return build(settings, shape)
+
+
+def variant(config: Config, shape: Shape) -> str:
+    """What a table must say beside the model's name, if the run is not simply the method of that name."""
+    own = getattr(config.module, "variant", lambda settings, shape: "")(config.model, shape)
+    is_added = config.correction and not getattr(config.model, "corrected_by_default", False)
+    return ", ".join(filter(None, (own, "with our discriminator" if is_added else "")))
 
 
 def digest(config: Config) -> str:

@@ -15,7 +15,7 @@ from common.data.dataset import Shape, TrainingData
 from common.data.events import Events, FileForm
 from common.data.ids import Vocabulary
 from common.data.interactions import merge
-from common.errors import DamagedError, InputError
+from common.errors import InputError
 from common.evaluation.scorer import Scorer
 from common.files import damaged_files, new_folder, sync, write_json
 from common.model.rows import Rows
@@ -43,7 +43,7 @@ def write_run(run: Run, folder: Path) -> None:
         "split": scorer.data.split,
     }
     with new_folder(folder / _NEXT) as out:
-        write_arrays(out / "arrays", {"params": scorer.params, "tables": scorer.tables, "head": scorer.head})
+        write_arrays(out / "arrays", {name: getattr(scorer, name) for name in ("params", "tables", "head", "correction")})
         pd.DataFrame({"user": run.users.ids}).to_parquet(out / "users.parquet")
         pd.DataFrame({"item": run.items.ids, **titles}).to_parquet(out / "items.parquet")
         pd.DataFrame(run.events.columns(), copy=False).to_parquet(out / "events.parquet")
@@ -97,18 +97,18 @@ def read_run(folder: Path, module: Any = None) -> Run:
         raise
     except (OSError, ValueError) as error:
         advice = "Restore it from a copy, or run its training command again."
-        raise DamagedError(f"The model in {folder} is damaged or incomplete: {str(error)[:200]}. {advice}") from error
+        raise InputError(f"The model in {folder} is damaged or incomplete: {str(error)[:200]}. {advice}") from error
 
     about = manifest.pop("model")
     config = parse_config(about["resolved"], models.stored(about["resolved"]["model.name"], module))
     shape, arrays = Shape(**about["shape"]), _with_rows(arrays)
     kept = Events.of(events, (shape.users, shape.items), about["counts"])
-    params, tables = jax.device_put((arrays["params"], arrays["tables"]))
+    params, tables, correction = jax.device_put((arrays["params"], arrays["tables"], arrays["correction"]))
     trust, form = arrays["tables"]["friends"].matrix(shape.users), FileForm(**about["form"])
     data = TrainingData(
         merge(kept, config.data), kept, trust, config.seed, about["split"], config.data.repeats, form.row_order
     )
-    scorer = Scorer(models.build(config, shape).scoring, params, tables, data, arrays["head"])
+    scorer = Scorer(models.build(config, shape).scoring, params, tables, data, arrays["head"], correction)
     ids = Vocabulary(pd.Index(users["user"])), Vocabulary(pd.Index(items["item"]))
     run = Run(config, manifest, shape, *ids, items.get("title"), form, about["files"], scorer)
     training, metrics = ({} if name in lost else _record(source / name) for name in _RECORDS)

@@ -65,6 +65,10 @@ class Settings:
     # The precision of the large matrix products in training. Weights and scores are always float32.
     dtype: str = setting("float32", choices=("float32", "bfloat16"))
 
+    @property
+    def corrected_by_default(self) -> bool:
+        return self.objective != "paper"
+
 
 def sized(settings: Settings, data: TrainingData) -> Settings:
     shape = data.shape

@@ -3,6 +3,13 @@
 import jax.numpy as jnp
 from jax import Array
 
+from common.data.dataset import Shape
+
+
+def capped(head: int, shape: Shape) -> str:
+    """The label of a run that models only `head` items, if there are more."""
+    return f"capped at {head:,} items" if head < shape.items else ""
+
 
 def with_tail(scores: Array, items: int) -> Array:
     """Widens the scores [batch, head] of the most popular items. The others tie for last, so popularity orders them."""

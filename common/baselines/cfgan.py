@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from common.baselines import row_game
-from common.baselines.capping import with_tail
+from common.baselines.capping import capped, with_tail
 from common.baselines.layers import GLOROT, SparseDense
 from common.baselines.row_game import Generated
 from common.data.dataset import Shape, TrainingData
@@ -72,6 +72,10 @@ class Discriminator(nn.Module):
 
 def sized(settings: Settings, data: TrainingData) -> Any:
     return row_game.sized(settings if settings.scheme == "zr" else filled(settings, zr_weight=_MASKED_ZR_WEIGHT), data)
+
+
+def variant(settings: Settings, shape: Shape) -> str:
+    return capped(settings.max_items, shape)
 
 
 def build(settings: Settings, shape: Shape) -> Model:

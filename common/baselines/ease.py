@@ -4,6 +4,7 @@ With P = (XᵀX + λI)⁻¹, a history x scores x - xP / diag(P). With fewer use
 K = (XXᵀ + λI)⁻¹, since λP = I - XᵀKX.
 """
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,12 +13,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from scipy import sparse
-from scipy.linalg import blas, lapack
 
-from common.baselines.capping import with_tail
+from common.baselines.capping import capped, with_tail
 from common.data.dataset import Shape, TrainingData
-from common.errors import InputError
-from common.model.memory import require_memory
+from common.data.item_graph import row_blocks
+from common.data.ridge import item_weights, ridge_inverse, usual_l2
+from common.model.memory import memory_left, require_memory
 from common.model.records import (
     Learning,
     Model,
@@ -26,25 +27,29 @@ from common.model.records import (
     Tables,
 )
 from common.model.rows import Rows
-from common.settings import auto, filled, setting
+from common.settings import auto, filled
 
-_BLOCK = 512  # rows that are dense at one time
-_DENSE_SHARE = 0.04  # a row this full multiplies faster as a dense one
-_COPIES = 3  # of the inverse: on the host, on the device and as scoring weights
-_L2, _L2_FOR_EACH_ITEM = 100, 5  # of a mean history: longer ones make the Gram matrix larger
+_COPIES = 2  # of the inverse: on the host and on the device
+_MEMORY_SHARE = 0.7  # the rest is for the data, the scores and other programs
 
 
 @dataclass(frozen=True)
 class Settings:
     # The ridge penalty λ. Auto goes by the mean length of a history.
-    l2: float = auto(float, at_least=0, search=(30.0, 3000.0))
+    l2: float = auto(float, at_least=0, search=(3.0, 10_000.0))
     # The side of the largest matrix to invert. With more users and more items than this, only this many of the most
-    # popular items are modelled, and the others rank last, by popularity.
-    max_size: int = setting(12_000, at_least=1, memory=True)
+    # popular items are modelled, and the others rank last, by popularity. Auto is as many as the memory holds.
+    max_size: int = auto(int, at_least=1, memory=True)
 
 
 def sized(settings: Settings, data: TrainingData) -> Settings:
-    return filled(settings, l2=_L2 + _L2_FOR_EACH_ITEM * data.shape.mean_history)
+    fits = math.isqrt(int(_MEMORY_SHARE * memory_left()) // (4 * _COPIES))
+    size = min(data.shape.users, data.shape.items, fits)
+    return filled(settings, l2=usual_l2(data.shape), max_size=size)
+
+
+def variant(settings: Settings, shape: Shape) -> str:
+    return "" if shape.users <= settings.max_size else capped(settings.max_size, shape)
 
 
 def build(settings: Settings, shape: Shape) -> Model:
@@ -64,10 +69,7 @@ def build(settings: Settings, shape: Shape) -> Model:
 
 
 def _solve_items(positives: sparse.csr_array, l2: float) -> Tables:
-    weights = ridge_inverse(positives, l2)
-    weights /= -weights.diagonal()
-    np.fill_diagonal(weights, 0)
-    return {"item_weights": weights}
+    return {"item_weights": item_weights(positives, l2)}
 
 
 def _score_by_items(items: int, tables: Tables, query: Query) -> Array:
@@ -78,7 +80,7 @@ def _score_by_items(items: int, tables: Tables, query: Query) -> Array:
 def _solve_users(positives: sparse.csr_array, l2: float) -> Tables:
     holders = positives.T.tocsr()
     inverse = ridge_inverse(holders, l2)
-    leverage = [block.multiply(block @ inverse).sum(1) for block in _blocks(holders)]  # the diagonal of XᵀKX
+    leverage = [block.multiply(block @ inverse).sum(1) for block in row_blocks(holders)]  # the diagonal of XᵀKX
     return {"inverse": inverse, "holders": Rows.of(holders), "leverage": np.concatenate(leverage)}
 
 
@@ -93,29 +95,3 @@ def _score_by_users(l2: float, tables: Tables, query: Query) -> Array:
         lambda: inverse @ tables["history"].binary().dot(history.T),
     )
     return (holders.dot(neighbours).T - history * leverage) / (1 - leverage)
-
-
-def ridge_inverse(matrix: sparse.csr_array, l2: float) -> np.ndarray:
-    """(MᵀM + λI)⁻¹ in float32, worked out in one buffer."""
-    size = matrix.shape[1]
-    full = np.diff(matrix.indptr) > _DENSE_SHARE * size
-    thin = matrix[~full]
-    gram = np.empty((size, size), np.float32)
-    for number, block in enumerate(_blocks(thin.T.tocsr())):
-        (block @ thin).toarray(out=gram[number * _BLOCK : (number + 1) * _BLOCK])
-    gram[np.diag_indices(size)] += l2
-    upper = gram.T  # LAPACK's order. From here on, only the upper triangle is kept.
-    for block in _blocks(matrix[full]):
-        upper = blas.ssyrk(1.0, block.toarray().T, 1.0, upper, overwrite_c=True)
-    upper, failed = lapack.spotrf(upper, overwrite_a=True)
-    if failed:
-        raise InputError(f"model.l2={l2:g} is too small to solve with on this data. Raise it.")
-    lower = lapack.spotri(upper, overwrite_c=True)[0].T
-    for first in range(0, size, _BLOCK):
-        last = first + _BLOCK
-        lower[:last, first:last] += np.tril(lower[first:last, :last], first - 1).T
-    return lower
-
-
-def _blocks(matrix: sparse.csr_array) -> list[sparse.csr_array]:
-    return [matrix[first : first + _BLOCK] for first in range(0, matrix.shape[0], _BLOCK)]

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from common.baselines import row_game
-from common.baselines.capping import with_tail
+from common.baselines.capping import capped, with_tail
 from common.baselines.factors import small_vectors
 from common.baselines.layers import GLOROT, SparseDense
 from common.baselines.row_game import Settings, sized
@@ -55,6 +55,10 @@ class Discriminator(nn.Module):
         users = convolve(to_users, graph, graph, features)
         items = features + convolve(to_items, graph.T, graph.T, users)
         return [output(jnp.hstack([row, convolve(to_users, row, real, items)]))[:, 0] for row in rows]
+
+
+def variant(settings: Settings, shape: Shape) -> str:
+    return ", ".join(filter(None, ("an adaptation", capped(settings.max_items, shape))))
 
 
 def build(settings: Settings, shape: Shape) -> Model:

@@ -32,9 +32,9 @@ class Settings:
     # The length of a user's or an item's vector.
     factors: int = setting(128, at_least=1, search=[32, 64, 128, 256], memory=True)
     # A positive weighs 1 + alpha and any other cell 1. Auto goes by the density of the data.
-    alpha: float = auto(float, at_least=0, search=(0.5, 50.0))
+    alpha: float = auto(float, at_least=0, search=(0.3, 300.0))
     # The ridge penalty on every vector. Auto goes by the strength of chance.
-    l2: float = auto(float, at_least=0, search=(5.0, 300.0))
+    l2: float = auto(float, at_least=0, search=(3.0, 3000.0))
     # Times that the users and then the items are solved for.
     sweeps: int = setting(8, at_least=1)
 

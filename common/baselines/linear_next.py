@@ -11,10 +11,10 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
-from common.baselines.capping import with_tail
-from common.baselines.ease import ridge_inverse
+from common.baselines.capping import capped, with_tail
 from common.data.dataset import Shape, TrainingData
 from common.data.events import Events
+from common.data.ridge import ridge_inverse
 from common.model import windows
 from common.model.memory import require_memory
 from common.model.records import Learning, Model, Query, Scoring, Tables
@@ -33,6 +33,10 @@ class Settings:
     l2: float = setting(100.0, above=0, search=(10.0, 1000.0))
     # Only this many of the most popular items are modelled. The others rank last, by popularity.
     max_size: int = setting(12_500, at_least=1, memory=True)
+
+
+def variant(settings: Settings, shape: Shape) -> str:
+    return capped(settings.max_size, shape)
 
 
 def build(settings: Settings, shape: Shape) -> Model:

@@ -24,6 +24,7 @@ class NamedSet:
 _MOVIELENS = "https://files.grouplens.org/datasets/movielens/"
 _CFGAN = "https://raw.githubusercontent.com/Bigdasgit/CFGAN/cf04729a52d508e29c292e86a918b19bf952d75d/datasets/"
 _S3REC = "https://raw.githubusercontent.com/RUCAIBox/CIKM2020-S3Rec/2a81540ae18615d88ef88227b0c066e5b74781e5/data/"
+_LIGHTGCN = "https://raw.githubusercontent.com/kuandeng/LightGCN/b067ec05f16a24e0e1efe63cd82385f0c469af20/Data/"
 _SASREC = "https://raw.githubusercontent.com/asash/ml1m-sas-mapping/56013fb1def17a503613b5b914c2809ed18f607c/"
 
 
@@ -109,6 +110,15 @@ NAMED_SETS = {
         layout=DataSettings(user_column="1", item_column="2", rating_column="4", time_column="6"),
         protocol={"split": "time", "test_fraction": 0.1},
     ),
+    "gowalla": NamedSet(
+        "gowalla",
+        {"ratings": "train.txt", "test": "test.txt"},
+        _LIGHTGCN + "gowalla/",
+        {"train.txt": "md5:5eec1eb2edb8dd648377d348b8e136cf", "test.txt": "sha256:099a2a73924e4b754dc6efd730d764f492321b53c38eb93298850c83acf57be3"},
+    ),
+    "yelp2018": NamedSet(
+        "yelp2018", {"ratings": "train.txt", "test": "test.txt"}, _LIGHTGCN + "yelp2018/", {"test.txt": "sha256:9cd9b37926cd1447a06625ffa7914527573fb097c10cb0bbdb1d1b8ded3742fe"}
+    ),
 }
 
 
@@ -166,7 +176,7 @@ def _download(named: NamedSet, folder: Path) -> None:
         for name in missing:
             if name not in fetched:
                 raise ValueError(f"the archive has no {name}.")
-            if name in named.checksums and "sha256:" + pooch.file_hash(fetched[name]) != named.checksums[name]:
+            if name in named.checksums and not pooch.hashes.hash_matches(fetched[name], named.checksums[name]):
                 raise ValueError(f"{name} does not match its checksum.")
         for name in missing:
             fetched[name].replace(folder / name)

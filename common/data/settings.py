@@ -9,7 +9,7 @@ from common.settings import auto, setting
 PRESET = "preset"
 ROW_ORDER = "order"  # as `time_column`: the rows are in the order in which they happened
 NAMES: tuple[str, ...] = ("ml100k", "ml1m", "filmtrust", "douban", "ciao", "epinions", "cfgan_ml100k", "cfgan_ciao")
-NAMES += ("ml1m_next", "beauty", "toys", "sports", "ciao_future", "demo", "custom")
+NAMES += ("ml1m_next", "beauty", "toys", "sports", "ciao_future", "gowalla", "yelp2018", "demo", "custom")
 
 FILES = ("ratings", "trust", "test", "titles")  # the settings that name a file
 

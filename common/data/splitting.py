@@ -3,7 +3,7 @@
 import numpy as np
 
 from common.data.events import Events, pair_keys
-from common.data.ragged import run_starts
+from common.data.ragged import places_by_time, run_starts
 
 
 def held_out(events: Events, manner: str, fraction: float, rng: np.random.Generator) -> np.ndarray:
@@ -39,10 +39,9 @@ def held_out(events: Events, manner: str, fraction: float, rng: np.random.Genera
 
 def _latest_of_each_user(user: np.ndarray, time: np.ndarray, fraction: float, rng: np.random.Generator) -> np.ndarray:
     """At least one event of each user who has several, and never all."""
-    count, place = np.bincount(user), np.empty(len(user), np.int64)
-    place[np.lexsort((rng.random(len(user)), time, user))] = np.arange(len(user))
+    count = np.bincount(user)
     taken = np.minimum(np.ceil(fraction * count), count - 1)
-    return place >= (np.cumsum(count) - taken)[user]
+    return places_by_time(user, time, rng) >= (count - taken)[user]
 
 
 def _one_of_each_user(user: np.ndarray, draw: np.ndarray) -> np.ndarray:

@@ -41,7 +41,11 @@ class Evaluator:
 
     def ndcg(self, scorer: Scorer) -> float:
         """NDCG@20, by which epochs, settings and models are chosen."""
-        return float(self.per_user(scorer.top(self.users, 20).columns, [20])["ndcg@20"].mean())
+        return float(self.by_user(scorer).mean())
+
+    def by_user(self, scorer: Scorer) -> np.ndarray:
+        """Each user's NDCG@20."""
+        return self.per_user(scorer.top(self.users, 20).columns, [20])["ndcg@20"].to_numpy()
 
     def report(self, scorer: Scorer, cutoffs: Sequence[int] = CUTOFFS, penalty: float = 0.0) -> Report:
         """Every figure and what it rests on, beside those of the simplest rivals."""
@@ -68,9 +72,8 @@ class Evaluator:
             "tail_users": int(np.count_nonzero(self._relevant @ in_tail)),
         }
         figures |= self._summary(lists, scorer.popularity, cutoffs)
-        rivals = {"most_popular": scorer.most_popular} | (
-            {"trending": scorer.trending} if scorer.data.has_times else {}
-        )
+        rivals = {"generator": scorer.generator_alone} if scorer.correction else {}
+        rivals |= {"most_popular": scorer.most_popular} | ({"trending": scorer.trending} if scorer.data.has_times else {})
         for name, rival in rivals.items():
             figures[name] = self._summary(rival(self.users, max(cutoffs), audience).columns, scorer.popularity, cutoffs)
         return figures

@@ -9,6 +9,7 @@ from scipy import sparse
 from common.data.dataset import TrainingData
 from common.data.events import Events
 from common.data.interactions import merge
+from common.data.ragged import places_by_time
 from common.data.settings import DataSettings
 from common.evaluation.evaluator import Evaluator
 from common.evaluation.scorer import Scorer
@@ -21,9 +22,8 @@ def report_newcomers(scorer: Scorer, events: Events, settings: DataSettings) -> 
     if not (len(events) and events.time is not None and scorer.data.has_trends and scorer.scoring.serves_new_users):
         return {}
     (users, _), (known_users, items) = events.shape, scorer.seen.shape
-    count, place = np.bincount(events.user), np.empty(len(events), np.int64)
-    place[np.lexsort((np.random.default_rng(0).random(len(events)), events.time, events.user))] = np.arange(len(events))
-    is_first = place < (np.cumsum(count) - count + np.minimum(count // 2, FIRST_EVENTS))[events.user]
+    place = places_by_time(events.user, events.time, np.random.default_rng(0))
+    is_first = place < np.minimum(np.bincount(events.user) // 2, FIRST_EVENTS)[events.user]
     first = replace(events.select(is_first & (events.item < items)), shape=(users, items))
     nobody = sparse.csr_array((users, known_users), dtype=np.float32)
     data = TrainingData(merge(first, settings), first, nobody, repeats=settings.repeats)

@@ -13,8 +13,8 @@ from common.data.ragged import gather
 from common.errors import DivergedError
 from common.model.records import Query
 from common.model.rows import Rows
+from common.model.top_k import top_k
 
-_BLOCK = 64  # columns that share a maximum in `top_k`
 _FEW = 16  # users, who make a small request
 _WIDE = 50_000  # columns, above which a smaller batch of scores stays in the processor's cache
 _USERS_IN_A_CALL = 8192  # to the device, which reuses one score buffer for all their batches
@@ -119,13 +119,7 @@ def _rank(
         with jax.default_matmul_precision("highest"):
             scores = score(weights, query)
         scores = scores if offset is None else scores + offset
-        barred = audience.barred.take(rows)
-
-        def bar(scores: Array, row: Array, entry: Array, real: Array) -> Array:
-            columns = jnp.where(real, barred.columns[entry], scores.shape[1])
-            return scores.at[row[:, None], columns].set(-jnp.inf, mode="drop")
-
-        return top_k(barred.fold(bar, scores), n)
+        return top_k(audience.barred.take(rows).ruled_out(scores), n)
 
     def fill(number: Array, lists: tuple[Array, Array]) -> tuple[Array, Array]:
         return jax.tree.map(lambda whole, part: whole.at[number].set(part), lists, rank_batch(index[number]))
@@ -135,24 +129,3 @@ def _rank(
     )
     columns, scores = jax.lax.fori_loop(0, batches, fill, empty)
     return columns.reshape(index.size, -1), scores.reshape(index.size, -1)
-
-
-def top_k(scores: Array, k: int) -> tuple[Array, Array]:
-    """The columns and values of `lax.top_k`, found in the k blocks of columns with the highest maxima.
-
-    Taking maxima runs at the speed of memory, and selection is many times slower.
-    """
-    height, width = scores.shape
-    if width <= 2 * k * _BLOCK:
-        values, columns = jax.lax.top_k(scores, k)
-        return columns, values
-    # Blocks are cut from the scores laid end to end, since trimming each row to whole blocks would copy them all.
-    maxima = jnp.pad(scores.ravel(), (0, -scores.size % _BLOCK)).reshape(-1, _BLOCK).max(1)
-    begin, span = width * jnp.arange(height)[:, None], jnp.arange(_BLOCK)
-    lead, count = -begin % _BLOCK, width // _BLOCK - 1  # each row has `lead` columns, then `count` whole blocks
-    blocks = jax.lax.top_k(maxima[(begin + lead) // _BLOCK + jnp.arange(count)], k)[1]
-    blocks = jnp.hstack([jnp.sort(blocks), jnp.tile(count + jnp.arange(2), (height, 1))])  # and the rest of the row
-    inside = lead + (blocks[:, :, None] * _BLOCK + span).reshape(height, -1)
-    candidates = jnp.hstack([jnp.where(span < lead, span, width), inside])  # in column order, to keep the order of ties
-    values, places = jax.lax.top_k(jnp.take_along_axis(scores, candidates, 1, mode="fill", fill_value=-jnp.inf), k)
-    return jnp.take_along_axis(candidates, places, 1), values

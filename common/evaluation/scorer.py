@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
+from common.correction.discriminator import corrected
 from common.data import trend
 from common.data.dataset import TrainingData
 from common.data.interactions import Interactions
@@ -32,6 +33,7 @@ class Scorer:
     tables: Tables
     data: TrainingData  # the rows that it is given as input, which it has learnt from unless `tables` has "inputs"
     head: Tables = field(default_factory=dict)  # the rating head, if one is fitted
+    correction: Tables = field(default_factory=dict)  # the "discriminator" and its "evidence", if it corrects the lists
 
     @property
     def seen(self) -> Interactions:
@@ -73,6 +75,15 @@ class Scorer:
         self, rows: np.ndarray, n: int, audience: Audience | None = None, offset: np.ndarray | None = None
     ) -> Lists:
         """The model's lists for rows of the audience, by default the known users."""
+        if not self.correction:
+            return self.generator_alone(rows, n, audience, offset)
+        score, weights = corrected(self.scoring.score, self.data.repeats), (self.weights, self.correction)
+        return rank(score, weights, self.seen.shape[1], audience or self.audience, rows, n, offset)
+
+    def generator_alone(
+        self, rows: np.ndarray, n: int, audience: Audience | None = None, offset: np.ndarray | None = None
+    ) -> Lists:
+        """Like `top`, with no correction."""
         return rank(self.scoring.score, self.weights, self.seen.shape[1], audience or self.audience, rows, n, offset)
 
     def most_popular(

@@ -16,6 +16,12 @@ def paired_p_values(by_user: Mapping[str, np.ndarray], leader: str) -> dict[str,
     return dict(zip(names, np.minimum(np.maximum.accumulate(scaled), 1).tolist(), strict=True))
 
 
+def gains(after: np.ndarray, before: np.ndarray) -> bool:
+    """Whether users' figures rose by more than the standard error of the mean rise."""
+    rise = after - before
+    return bool(rise.mean() > rise.std() / len(rise) ** 0.5)
+
+
 def _paired(differences: np.ndarray) -> float:
     from scipy import stats  # slow to import
 

@@ -8,13 +8,18 @@ from common.evaluation.statistics import FEWEST_USERS
 
 _ACCURACY = ("ndcg@3", "ndcg@5", "ndcg@10", "ndcg@20", "precision@5", "recall@20", "mrr@20")
 _EXPOSURE = ("coverage@20", "gini@20", "popularity@20", "tail_recall@20")
-_RIVALS = {"most_popular": "most popular", "trending": "trending list"}
+_RIVALS = {"generator": "generator alone", "most_popular": "most popular", "trending": "trending list"}
+
+
+def labelled(name: str, protocol: dict[str, Any]) -> str:
+    """A model's name for a table."""
+    return f"{name} ({protocol['variant']})" if protocol.get("variant") else name
 
 
 def summary(metrics: dict[str, Any]) -> str:
     """The main figures of metrics.json, each beside that of the simplest rival."""
     protocol = metrics["protocol"]
-    name = f"{protocol['model']} (a blend with EASE)" if protocol["model"] == "blend" else protocol["model"]
+    name = labelled(protocol["model"], protocol)
     data = "demo (synthetic data)" if protocol["data"] == "demo" else protocol["data"]
     lines = [f"\n{name} on {data}"]
     reports = {part: metrics[part] for part in ("validation", "test") if part in metrics}

@@ -17,11 +17,15 @@ _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 def require_memory(needed: float, remedy: str = "") -> None:
     """Refuses work that takes more bytes than are left."""
-    device = jax.local_devices()[0].memory_stats() or {}
-    limit = device["bytes_limit"] - device.get("bytes_in_use", 0) if "bytes_limit" in device else host_memory()
-    if needed > limit:
+    if needed > (limit := memory_left()):
         message = f"This model needs about {needed / 1e9:,.1f} GB and only {limit / 1e9:,.1f} can be had. {remedy}"
         raise TooLargeError(message.strip())
+
+
+def memory_left() -> int:
+    """The bytes that the device can still hold."""
+    device = jax.local_devices()[0].memory_stats() or {}
+    return device["bytes_limit"] - device.get("bytes_in_use", 0) if "bytes_limit" in device else host_memory()
 
 
 def host_memory() -> int:

@@ -1,7 +1,8 @@
 """What a model is: three records of pure functions, for how it learns, how it scores and its schedule.
 
 A model's module holds a frozen dataclass `Settings` and a function `build(settings, shape) -> Model`. If any setting
-is auto, it also has `sized(settings, data) -> Settings`, which fills those in before `build` sees them.
+is auto, it also has `sized(settings, data) -> Settings`, which fills those in before `build` sees them. If
+a run can depart from the method of its name, `variant(settings, shape) -> str` says how, and tables show that.
 
 The loop owns keys, padding, devices, stopping and checkpoints.
 """
@@ -171,3 +172,4 @@ class Model(NamedTuple):
     learning: Learning
     scoring: Scoring[Any]
     schedule: Schedule = Schedule()
+    corrects: bool = False  # `model.correction`, which the run sets

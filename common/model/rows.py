@@ -123,6 +123,15 @@ class Rows(NamedTuple):
 
         return self.fold(visit, dense)
 
+    def ruled_out(self, scores: Array) -> Array:
+        """`scores` [rows, width], with -inf wherever a row stores the column."""
+
+        def visit(scores: Array, row: Array, entry: Array, real: Array) -> Array:
+            columns = jnp.where(real, self.columns[entry], scores.shape[1])
+            return scores.at[row[:, None], columns].set(-jnp.inf, mode="drop")
+
+        return self.fold(visit, scores)
+
     def dense(self, width: int, place: Array | None = None) -> Array:
         """The rows as a dense [rows, width] array. Not differentiable."""
         return self.add_to(jnp.zeros((len(self.start), width)), place)

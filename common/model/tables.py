@@ -16,7 +16,10 @@ def make_tables(model: Model, data: TrainingData) -> Tables:
     tables: Tables = {"history": history_rows(data.pairs), "friends": Rows.of(data.trust)}
     if model.schedule.choices:
         tables["choice"] = np.float32(model.schedule.choices[0])
-    return jax.device_put(tables | model.learning.prepare(data))
+    tables |= model.learning.prepare(data)
+    if model.corrects and data.is_ordered and "sequence" not in tables:
+        tables["sequence"] = sequence_rows(data)
+    return jax.device_put(tables)
 
 
 def everyone(tables: Tables) -> Query:

@@ -1,7 +1,8 @@
 """The one training loop.
 
 A run has two stages. The search trains without the validation rows and uses them to find the best epoch. The finish
-goes on from that epoch's weights with every row that is not a test row.
+goes on from that epoch's weights with every row that is not a test row. Between the two, the discriminator that corrects
+the ranking learns from the validation rows.
 """
 
 import logging
@@ -19,6 +20,7 @@ import numpy as np
 import optax
 from flax import serialization
 
+from common.correction.evidence import evidence_tables
 from common.data.dataset import Dataset, TrainingData
 from common.errors import DivergedError
 from common.evaluation.evaluator import Evaluator
@@ -27,7 +29,9 @@ from common.model.records import Model, Params, States, Tables
 from common.model.tables import make_tables, with_inputs
 from common.training import devices, hosts
 from common.training.checkpoints import Checkpoints
+from common.training.correcting import with_correction
 from common.training.journal import Record, journal
+from common.training.judging import FEWEST_USERS, best_correction
 from common.training.settings import TrainSettings
 from common.training.signals import Interrupted, deferred_signals
 from common.training.step import params_of
@@ -48,6 +52,7 @@ class Progress:
     best_epoch: int = 0
     best_ndcg: float = -1.0
     choice: float | None = None  # the best of the model's choices
+    corrections: list[float] = field(default_factory=list)  # see `best_correction`
     validation: dict[str, Any] = field(default_factory=dict)  # the full report on the best epoch
     validation_by_user: list[float] = field(default_factory=list)
     history: list[Record] = field(default_factory=list)
@@ -73,6 +78,7 @@ class Training:
         self._states: States = {}
         self._average: Params = {}
         self._best: Params = {}
+        self._discriminator: Tables = {}  # the one that corrects the ranking, if it is kept
         self._saved: dict[str, Any] = {}  # arrays to load once the networks exist
         self.progress = Progress()
         self.resumed_seconds = 0.0  # spent on epochs by earlier processes
@@ -85,9 +91,9 @@ class Training:
         _log.info("Resuming after epoch %d.", self.progress.epoch)
         return True
 
-    def extend(self, params: Params, progress: Progress) -> None:
+    def extend(self, scorer: Scorer, progress: Progress) -> None:
         """Takes up a finished run. Its optimiser state is gone, so that starts afresh."""
-        self._take_up({"best": params}, progress)
+        self._take_up({"best": scorer.params, "discriminator": scorer.correction.get("discriminator", {})}, progress)
         _log.info("Going on from the finished model of epoch %d, on all rows.", progress.epoch)
 
     def search(self, watch: Callable[[int, float], None] = lambda epoch, ndcg: None) -> dict[str, Any]:
@@ -119,9 +125,10 @@ class Training:
         if schedule.choices:
             choice = max(schedule.choices, key=lambda choice: everyone.ndcg(_choose(best, choice)))
             progress.choice = hosts.as_on_first_host(choice)
-        progress.validation, progress.validation_by_user = everyone.report(self._complete(best))
+        best = self._corrected(self._complete(best), len(everyone.users))
+        progress.validation, progress.validation_by_user = everyone.report(best)
         progress.searched = progress.epoch
-        self._restart_from(self._best)
+        self._restart_from(best.params)
         return progress.validation
 
     def finish(self) -> Scorer:
@@ -129,15 +136,30 @@ class Training:
         self.search()
         data, final_share = self._dataset.final_data(self._seed), self._settings.final_share
         if self._dataset.protocol["train_on_validation"]:
-            tables = self._begin(data)
+            learnt_from, tables = data, self._begin(data)
         else:
-            tables, final_share = with_inputs(self._begin(self._dataset.search_data(self._seed)), data), 0
+            learnt_from = self._dataset.search_data(self._seed)
+            tables, final_share = with_inputs(self._begin(learnt_from), data), 0
         last = self.progress.last_epoch(self._epochs, final_share)
         self._run("Finish", tables, lambda: last, lambda record: None)
-        return self._complete(Scorer(self._model.scoring, self._average, tables, data))
+        scorer = self._complete(Scorer(self._model.scoring, self._average, tables, data))
+        if not self._discriminator:
+            return scorer
+        return with_correction(scorer, evidence_tables(learnt_from), self._discriminator)
+
+    def _corrected(self, scorer: Scorer, users: int) -> Scorer:
+        if not self._model.corrects:
+            return scorer
+        if users < FEWEST_USERS:
+            _log.info("The ranking is not corrected, as that takes %d users with validation rows.", FEWEST_USERS)
+            return scorer
+        evidence, rounds = jax.device_put(evidence_tables(scorer.data)), self._settings.rounds
+        scorer, self.progress.corrections = best_correction(scorer, evidence, self._dataset.validation, rounds, self._seed)
+        self._discriminator = scorer.correction.get("discriminator", {})
+        return scorer
 
     def _take_up(self, arrays: dict[str, Any], progress: Progress) -> None:
-        self._saved, self.progress = arrays, progress
+        self._saved, self.progress, self._discriminator = arrays, progress, arrays["discriminator"]
         self.resumed_seconds = sum(record["seconds"] for record in progress.history)
 
     def _begin(self, data: TrainingData) -> Tables:
@@ -182,6 +204,7 @@ class Training:
                 stop = hosts.most_on_any_host(received())
                 if self._checkpoints and (stop or self._checkpoints.due()):
                     arrays = {"states": self._states, "average": self._average, "best": self._best}
+                    arrays["discriminator"] = self._discriminator
                     self._checkpoints.save(devices.on_one_device(arrays), asdict(progress))
                 if stop:
                     raise Interrupted(stop)

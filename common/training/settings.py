@@ -22,6 +22,8 @@ class TrainSettings:
     validation_users: int = setting(4096, at_least=1)
     # From the best epoch, training goes on with the validation rows added, for this share of the epochs it took.
     final_share: float = auto(float, above=0)
+    # Under `model.correction`: the most rounds in which the generator learns from the discriminator.
+    rounds: int = setting(0, at_least=0)
     # The least time between checkpoints, which are written at the end of an epoch.
     checkpoint_seconds: float = setting(15.0, at_least=0)
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from common.errors import InputError
 from common.evaluation.statistics import FEWEST_USERS, SIGNIFICANT, paired_p_values
+from common.evaluation.summary import labelled
 from gan_recsys.studies.comparing import Comparison, Outcome
 
 VALIDATION = "validation ndcg@20"
@@ -108,7 +109,7 @@ class Standings:
 
 
 def label(outcome: Outcome) -> str:
-    return f"{outcome.entry} (a blend with EASE)" if outcome.metrics["protocol"]["model"] == "blend" else outcome.entry
+    return labelled(outcome.entry, outcome.metrics["protocol"])
 
 
 def _counts(outcome: Outcome, part: str) -> dict[str, int]:

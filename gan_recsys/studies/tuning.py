@@ -26,6 +26,7 @@ from common.training.folder import claim, default_folder, new_manifest
 from common.training.loop import Training
 from gan_recsys import models
 from gan_recsys.fitting import check_not_tuned_on_test
+from gan_recsys.studies.climbing import next_move
 
 _log = logging.getLogger(__name__)
 
@@ -56,12 +57,14 @@ def tune(
     manifest = new_manifest(config.as_json() | search, 0, dataset.digest(), models.digest(config))
     folder = default_folder(manifest, folder) if subfolder else folder
     with claim(folder, manifest):
-        study = _open_study(folder)
+        study, sized = _open_study(folder), models.resolve(config, dataset)[0].model
         while (done := len(study.get_trials(states=(TrialState.COMPLETE, TrialState.PRUNED)))) < (
             trials if space else 1
         ):
             # Seeded by the trial, so that a resumed search draws what an uninterrupted one would.
             study.sampler = optuna.samplers.TPESampler(seed=config.seed + done, n_startup_trials=5)
+            if done and (move := next_move(space, vars(sized), _results(study))):
+                study.enqueue_trial(move)
             study.optimize(partial(_trial, config, dataset, space if done else {}), n_trials=1)
             trial = study.trials[-1]
             outcome = f"NDCG@20 {trial.value:.4f}" if trial.state == TrialState.COMPLETE else "dropped"
@@ -74,6 +77,11 @@ def tune(
         tuned = replace(config, model=replace(config.model, **best.params), tuned_on=dataset.known_digest())
         _write_config(tuned, folder / "best.py", best.value, done)
     return tuned, folder / "best.py"
+
+
+def _results(study: optuna.Study) -> list[tuple[dict[str, Any], float]]:
+    finished = study.get_trials(states=(TrialState.COMPLETE, TrialState.PRUNED))
+    return [(trial.params, trial.values[0] if trial.state == TrialState.COMPLETE else -np.inf) for trial in finished]
 
 
 class _NoLock:

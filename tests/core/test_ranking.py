@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from common.errors import DivergedError
-from common.evaluation.ranking import Audience, rank, top_k
+from common.evaluation.ranking import Audience, rank
+from common.model.top_k import top_k
 from common.model.records import Query
 from common.model.rows import Rows
 

@@ -1,0 +1,1 @@
+"""The discriminator that corrects a generator's ranking, and its evidence."""

@@ -1,0 +1,106 @@
+"""What the discriminator knows and the generator may lack. It is all counted from the generator's own training rows.
+
+So it never contains an event that is being judged. No table has more than a fixed number of entries for an item.
+"""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy import sparse
+
+from common.data import item_graph, ridge, trend
+from common.data.dataset import TrainingData
+from common.data.events import pair_keys
+from common.model import windows
+from common.model.records import Query, Tables
+from common.model.rows import Rows
+
+LINKS = 128  # that an item keeps in each table of pairs
+_POPULAR = 4096  # items with direct links, whose solve takes about a second
+_BANDS = (0, 8, 32, 96, 256)  # edges in the spectrum, from broad tastes to narrow ones
+_SOON = 0.7 ** np.arange(6)  # weights by lag
+_RECENT, _RECENT_DECAY = 8, 0.7  # events, and what each keeps of the weight of the one after it
+_HALF_LIVES = (0.5, 2.0, 8.0)  # of trends, in periods
+_OWN_HALF_LIVES = np.array([1 / 50, 1 / 8, 1], np.float32)  # of a user's own counts, as shares of the data's span
+_PRIOR_USERS = 5  # who never came back, so that one user cannot give an item the highest rate of repeats
+_MOST_PASSED_ON = 256  # of a friend's items
+
+
+def evidence_tables(data: TrainingData) -> Tables:
+    positives = data.positives
+    degree = positives.sum(0)
+    together = item_graph.held_together(positives, LINKS)
+    tables: Tables = {
+        "degree": degree,
+        "together": Rows.of(together),
+        "direct": Rows.of(_direct_links(data)),
+        "spectrum": item_graph.spectrum(positives, _BANDS[-1], data.seed) * item_graph.inverse_root(degree)[:, None],
+    }
+    if data.is_ordered:
+        after = item_graph.followed_by(data.in_order, _SOON)
+        pairs = {"next": item_graph.followed_by(data.in_order, _SOON[:1]), "after": after, "before": after.T.tocsr()}
+        tables |= {name: Rows.of(item_graph.strongest(matrix, LINKS)) for name, matrix in pairs.items()}
+    if data.is_ordered and data.has_times:
+        periods, row = np.unique(trend.asked_in(data), return_inverse=True)
+        tables |= {"trend": trend.log_counts(data.positive_events, _HALF_LIVES)[periods], "trend_row": row}
+    if data.is_ordered and data.repeats:
+        events = data.positive_events
+        _, first, counts = np.unique(pair_keys(events.user, events.item), return_index=True, return_counts=True)
+        tables["repeat_rate"] = np.bincount(events.item[first], counts > 1, len(degree)) / (degree + _PRIOR_USERS)
+        tables["own_half_lives"] = _OWN_HALF_LIVES * (np.ptp(np.asarray(events.time)) or 1)
+    if data.trust.nnz:
+        passed_on = item_graph.strongest(item_graph.scaled(positives, item_graph.inverse_root(positives.sum(1)), np.ones_like(degree)), _MOST_PASSED_ON)
+        tables |= {"friends": Rows.of(data.trust.maximum(data.trust.T)), "passed_on": Rows.of(passed_on)}
+    return tables
+
+
+def _direct_links(data: TrainingData) -> sparse.csr_array:
+    """Among popular items, what is left of being held together once the others are accounted for. That is EASE."""
+    weights = ridge.item_weights(data.positives[:, :_POPULAR], ridge.usual_l2(data.shape))
+    return sparse.vstack([item_graph.strongest(sparse.csr_array(block), 2 * LINKS) for block in item_graph.row_blocks(weights)], format="csr")
+
+
+def votes(tables: Tables, query: Query) -> dict[str, Array]:
+    """Each source's weight [batch, items] for every item."""
+    batch, items = len(query.user), len(tables["degree"])
+
+    def through(table: str, *parts: Rows) -> Array:
+        total = jnp.zeros((batch, items))
+        for rows in parts:
+            total = rows.add_product_to(tables[table], total, jnp.ones(batch))
+        return total
+
+    found = {table: through(table, query.history.binary()) for table in ("together", "direct")}
+    if "next" in tables:
+        for name, rows in (("last", _latest(query, 1)), ("recent", _latest(query, _RECENT))):
+            found |= {f"{table} {name}": through(table, rows) for table in ("together", "next", "after", "before")}
+    if "trend" in tables:
+        by_user = tables["trend"][tables["trend_row"][query.user]]
+        found |= {f"trend {number}": by_user[:, number] for number in range(len(_HALF_LIVES))}
+    if "repeat_rate" in tables:
+        assert query.sequence is not None
+        for number, half_life in enumerate(tables["own_half_lives"]):
+            found[f"own {number}"] = query.sequence.with_values(0.5 ** (query.sequence.values / half_life)).dense(items)
+    if "friends" in tables:
+        found["friends"] = through("passed_on", tables["friends"].take(query.user).binary(), query.new_friends.binary())
+    return found
+
+
+def in_spectrum(tables: Tables, query: Query, items: Array) -> list[Array]:
+    """For each band, the history filtered to it [batch, candidates], as in GF-CF."""
+    table, bands = tables["spectrum"], np.eye(len(_BANDS) - 1).repeat(np.diff(_BANDS), axis=0)
+    tastes = [query.history.dot(table, jnp.ones_like)] + ([_latest(query, _RECENT).dot(table)] if "next" in tables else [])
+    by_band = table[items] @ jnp.concatenate([taste[:, :, None] * bands for taste in tastes], axis=2)
+    return list(jnp.moveaxis(by_band, 2, 0) * tables["degree"][items])
+
+
+def of_items(tables: Tables, items: Array) -> list[Array]:
+    """What holds of the candidates [batch, candidates] for every user."""
+    return [jnp.log1p(tables["degree"][items])] + ([tables["repeat_rate"][items]] if "repeat_rate" in tables else [])
+
+
+def _latest(query: Query, count: int) -> Rows:
+    """The items of each user's last events, weighted by how recent they are."""
+    latest = windows.latest(query, count)
+    weights = _RECENT_DECAY ** (latest.events.length[:, None] - 1.0 - jnp.arange(count))
+    return Rows(count * jnp.arange(len(query.user)), latest.events.length, latest.items().ravel(), weights.ravel())
