@@ -44,7 +44,9 @@ class Config:
     def as_json(self) -> dict[str, Any]:
         """The settings under dotted names, with auto and infinity spelt as on the command line."""
         nested = {"seed": self.seed, "tuned_on": self.tuned_on, "data": asdict(self.data), "train": asdict(self.train)}
-        values = flatten(nested | {"model": {"name": self.model_name, "correction": self.correction, **asdict(self.model)}})
+        values = flatten(
+            nested | {"model": {"name": self.model_name, "correction": self.correction, **asdict(self.model)}}
+        )
         spellings = {None: AUTO, inf: "inf", -inf: "-inf"}
         return {key: spellings.get(value, value) for key, value in values.items()}
 

@@ -70,7 +70,9 @@ def _learning(settings: Settings, shape: Shape) -> Learning:
     def init(key: Array, tables: Tables) -> States:
         (first, second), row = jax.random.split(key), jnp.zeros((1, settings.head))
         variables = network.init(first, tables["history"].take(jnp.zeros(1, jnp.int32)), row, jnp.ones((1, 1)))
-        return paper.players(settings, variables, second, row, adamw(settings.learning_rate, weight_decay(settings, shape)))
+        return paper.players(
+            settings, variables, second, row, adamw(settings.learning_rate, weight_decay(settings, shape))
+        )
 
     def generate(params: Params, tables: Tables, batch: Batch) -> paper.Generated:
         own, rows = network.bind(params["generator"]), tables["marks"].take(batch.index)
@@ -85,7 +87,9 @@ def _learning(settings: Settings, shape: Shape) -> Learning:
         # `hidden_items.logistic_loss`, in which each item of the pool stands for its band and every hidden item counts.
         offset = jnp.log(jnp.maximum(hidden_count, 1) / shape.items)
         logits = product(query, own.vectors[pool.columns].T, settings.dtype) + own.bias[pool.columns] + offset
-        on_hidden = jnp.sum(query * rows.dot(own.vectors, _is_hidden), axis=1) + rows.dot(own.bias[:, None], _is_hidden)[:, 0]
+        on_hidden = (
+            jnp.sum(query * rows.dot(own.vectors, _is_hidden), axis=1) + rows.dot(own.bias[:, None], _is_hidden)[:, 0]
+        )
         on_pool = jnp.where(marks > 0, 0, hidden_items.softplus(logits)) @ jnp.exp(pool.log_band)
         loss = (on_pool - on_hidden) * jax.lax.rsqrt(jnp.maximum(hidden_count[:, 0], 1))
 

@@ -86,7 +86,9 @@ def sized_for_sets(settings: Settings, data: TrainingData) -> Settings:
     settings = filled(settings, head=data.shape.items if data.shape.items <= settings.pool else _HEAD)
     pooled = is_pooled(settings, data.shape)
     settings = filled(settings, hidden=_WIDTHS[pooled], averaging=_AVERAGINGS[pooled])
-    settings = filled(settings, learning_rate=_own_rate(settings, data.shape), adversarial_weight=1.0, decay=0.1, dropout=0.35)
+    settings = filled(
+        settings, learning_rate=_own_rate(settings, data.shape), adversarial_weight=1.0, decay=0.1, dropout=0.35
+    )
     return replace(settings, discriminator_hidden=settings.discriminator_hidden or settings.hidden)
 
 

@@ -43,7 +43,9 @@ def write_run(run: Run, folder: Path) -> None:
         "split": scorer.data.split,
     }
     with new_folder(folder / _NEXT) as out:
-        write_arrays(out / "arrays", {name: getattr(scorer, name) for name in ("params", "tables", "head", "correction")})
+        write_arrays(
+            out / "arrays", {name: getattr(scorer, name) for name in ("params", "tables", "head", "correction")}
+        )
         pd.DataFrame({"user": run.users.ids}).to_parquet(out / "users.parquet")
         pd.DataFrame({"item": run.items.ids, **titles}).to_parquet(out / "items.parquet")
         pd.DataFrame(run.events.columns(), copy=False).to_parquet(out / "events.parquet")

@@ -9,8 +9,7 @@ from common.model.records import Tables
 from mbsgan_jax.game import SMALL, product
 from mbsgan_jax.mapping import Mapping
 from mbsgan_jax.profile import BaseVectors, Gains, Profile
-from mbsgan_jax.settings import Settings
-from mbsgan_jax.spaces import HEAD
+from mbsgan_jax.settings import HEAD, Settings
 from mbsgan_jax.tasks import Task
 
 _RESIDUAL = 0.3  # the mapping's share beside the base vector itself, so that it starts near the identity

@@ -35,7 +35,7 @@ from mbsgan_jax.settings import Settings, schedule
 from mbsgan_jax.spaces import make_spaces
 from mbsgan_jax.tasks import Task, item_task, social_task
 
-_ITEM_DRAWS, _SOCIAL_DRAWS = 256, 128  # the targets beyond the head that a step scores
+_SOCIAL_DRAWS = 128  # the users beyond the head that a step scores
 _BLANK_SHARE = 0.1  # of users with neighbours show no items at all, which teaches serving from friends alone
 _DISCRIMINATOR_WIDTH = 7  # with the bias, a row is one vector register; a wider one only costs time
 
@@ -80,19 +80,19 @@ def _learning(settings: Settings, shape: Shape) -> Learning:
         # Each call to the random generator is slow to compile, so one serves all of a user's draws, and one the step's.
         draws = batch.uniform(0, 4 * k + settings.width + 1)
         item_pairs, social_pairs, dropout, blank = jnp.split(draws, [2 * k, 4 * k, 4 * k + settings.width], 1)
-        bands = jax.random.uniform(batch.shared_key, (_ITEM_DRAWS + _SOCIAL_DRAWS,))
+        bands = jax.random.uniform(batch.shared_key, (settings.draws + _SOCIAL_DRAWS,))
         dropout = (dropout >= settings.dropout) / (1 - settings.dropout)
         neighbours = tables["neighbours"].take(user)
         blank = (blank[:, 0] < _BLANK_SHARE) & (neighbours.length > 0)
         profile = _profile(settings, shape, user, tables["shown"].take(user).emptied(blank), neighbours)
 
-        task = item_task(tables, user, blank, bands[:_ITEM_DRAWS])
+        task = item_task(tables, user, blank, bands[: settings.draws])
         base, mapped, logits = item_generator.apply(params["item_generator"], profile, tables["item"], task, dropout)
         played, likelihood = _play(mapped, logits, task, sample_pairs(tables["item"]["sampling"], user, item_pairs))
         if "social" not in weights:
             return {"item": played, "likelihood": likelihood}
         space = tables["social"]
-        task = social_task(space, user, bands[_ITEM_DRAWS:])
+        task = social_task(space, user, bands[settings.draws :])
         mapped, logits = social_generator.apply(params["social_generator"], base, profile, space, task)
         social, social_likelihood = _play(mapped, logits, task, sample_pairs(space["sampling"], user, social_pairs))
         return {"item": played, "social": social, "likelihood": likelihood + weights["social"] * social_likelihood}

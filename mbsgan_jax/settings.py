@@ -4,13 +4,20 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from common.data.dataset import Shape, TrainingData
 from common.model.records import Schedule
 from common.settings import auto, filled, setting
 
-# The rules below were chosen on the validation rows of FilmTrust, Douban, Ciao and Epinions. Each pair is a range.
+# The rules below were chosen on the validation rows of FilmTrust, Douban, Ciao, Epinions and CiteULike.
+# Each pair is a range.
 _WIDTHS = 32, 128  # about one number for each item of a mean history
-_LINKS_FOR_A_VECTOR, _FEWEST_VECTORS = 64, 4096  # a rarer target has too few links to train one
+HEAD = 1024  # the most popular items, which every step scores
+_FEWEST_LINKS, _FEWEST_VECTORS = 5, 4096  # a rarer target has too few links to train one
+# Where popularity is flat, the head holds under this share of the links of the items that have a vector. A step must
+# then score more of the others, and their vectors, which get few gradients, must be wide and decay less.
+_FLAT_SHARE, _DRAWS, _FLAT_DECAY = 1 / 3, (256, 1024), 0.05
 _HIDDEN_ITEMS, _HIDDEN_SHARES = 10, (0.25, 0.4)  # a short history must hide more to have something to predict
 _RATE_FOR_ONE_ROW, _RATES = 2.4, (0.005, 0.015)  # falls with the root of the rows, as an epoch holds more steps
 _DECAY_FOR_ONE_ITEM, _DECAYS = 8, (0.1, 0.4)  # short histories overfit sooner
@@ -32,6 +39,8 @@ class Settings:
     # With "hidden_links": how many of the most popular items, and of the most trusted users, have a vector.
     vectors: int = auto(int, at_least=1, memory=True)
     social_vectors: int = auto(int, at_least=1)
+    # With "hidden_links": how many items beyond the most popular a step scores.
+    draws: int = auto(int, at_least=1)
     # Without the mappings, both spaces use the base vector itself.
     mapping: bool = setting(True)
     # Without the social game there is no social generator or discriminator. Friends still inform the item generator.
@@ -71,16 +80,19 @@ class Settings:
 
 
 def sized(settings: Settings, data: TrainingData) -> Settings:
-    shape = data.shape
+    shape, degrees = data.shape, np.sort(data.positives.sum(0))[::-1]
+    settings = filled(
+        settings, social_vectors=settings.vectors or _with_vectors(data.trust.sum(0)), vectors=_with_vectors(degrees)
+    )
+    is_flat = bool(degrees[:HEAD].sum() < _FLAT_SHARE * degrees[: settings.vectors].sum())
     return filled(
         settings,
         recency=data.is_ordered,
-        width=_power_of_two(_clip(shape.mean_history, _WIDTHS)),
-        vectors=max(_FEWEST_VECTORS, shape.interactions // _LINKS_FOR_A_VECTOR),
-        social_vectors=settings.vectors or max(_FEWEST_VECTORS, shape.links // _LINKS_FOR_A_VECTOR),
+        width=_WIDTHS[1] if is_flat else _power_of_two(_clip(shape.mean_history, _WIDTHS)),
+        draws=_DRAWS[is_flat],
         hidden_share=_clip(_HIDDEN_ITEMS / shape.mean_history, _HIDDEN_SHARES),
         learning_rate=_clip(_RATE_FOR_ONE_ROW / math.sqrt(shape.interactions), _RATES),
-        decay=_clip(_DECAY_FOR_ONE_ITEM / shape.mean_history, _DECAYS),
+        decay=_FLAT_DECAY if is_flat else _clip(_DECAY_FOR_ONE_ITEM / shape.mean_history, _DECAYS),
     )
 
 
@@ -88,6 +100,10 @@ def schedule(settings: Settings, shape: Shape) -> Schedule:
     batch_size = _power_of_two(_clip(shape.users / _STEPS_IN_AN_EPOCH, _BATCH_SIZES))
     patience, warm_up = (_LATE_EPOCH + 1, _LATE_EPOCH) if shape.users < _FEW_USERS else (_PATIENCE, 0)
     return Schedule(_EPOCHS, batch_size, patience, warm_up, settings.averaging)
+
+
+def _with_vectors(degrees: np.ndarray) -> int:
+    return max(int(np.sum(degrees >= _FEWEST_LINKS)), _FEWEST_VECTORS)
 
 
 def _clip(value: float, bounds: tuple[float, float]) -> float:

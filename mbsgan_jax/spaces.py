@@ -7,9 +7,8 @@ from common.data.dataset import TrainingData
 from common.model.records import Tables
 from common.model.rows import Rows
 from mbsgan_jax.sampling import sampling_tables
-from mbsgan_jax.settings import Settings
+from mbsgan_jax.settings import HEAD, Settings
 
-HEAD = 1024  # the most popular items, which every step scores
 _MOST_PASSED_ON = 256  # of a neighbour's targets, so that a very long row slows nobody else
 
 # Degree normalisation: a link says less if its user has many, or if its target is popular. Each degree is first raised

@@ -8,7 +8,7 @@ from jax import Array
 from common.model.pools import Pool, widening_pool
 from common.model.records import Tables
 from common.model.rows import Rows
-from mbsgan_jax.spaces import HEAD
+from mbsgan_jax.settings import HEAD
 
 _SOCIAL_HEAD = 128  # the most trusted users, whom every step scores
 

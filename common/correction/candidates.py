@@ -5,7 +5,6 @@ They do not depend on the request. So an item's score is the same under any leng
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -16,6 +15,7 @@ from common.model.top_k import top_k
 FROM_GENERATOR = 100
 # How many more each source adds, of those that the data has.
 _FROM_SOURCES = {"together": 40, "direct": 20, "after recent": 20, "trend 1": 20, "own 1": 40, "friends": 10}
+_FAINT = 0.03  # one chance link weighs about this. Evidence is read on a scale that is logarithmic above it.
 _TINY = 1e-12
 
 
@@ -34,7 +34,11 @@ def candidates(tables: Tables, logits: Array, query: Query, repeats: bool) -> Ca
     closed = jnp.broadcast_to(jnp.where(tables["degree"] > 0, 0, -jnp.inf), logits.shape)
     closed = closed if repeats else query.history.ruled_out(closed)
     picks = []
-    sources = [(jnp.where(votes[name] > 0, votes[name], -jnp.inf), count) for name, count in _FROM_SOURCES.items() if name in votes]
+    sources = [
+        (jnp.where(votes[name] > 0, votes[name], -jnp.inf), count)
+        for name, count in _FROM_SOURCES.items()
+        if name in votes
+    ]
     for scores, count in [(logits, FROM_GENERATOR), *sources]:
         best, values = top_k(scores + closed, min(count, width))
         picks.append(jnp.where(values > -jnp.inf, best, width))
@@ -48,13 +52,18 @@ def candidates(tables: Tables, logits: Array, query: Query, repeats: bool) -> Ca
     own = jnp.take_along_axis(logits, safe, 1)
     below = jnp.where(is_real, own[:, :1] - own, 0)
     rank = jnp.minimum(jnp.arange(items.shape[1]), FROM_GENERATOR)
-    signals = jnp.stack([jnp.take_along_axis(dense, safe, 1) for dense in votes.values()] + evidence.in_spectrum(tables, query, safe))
+    signals = jnp.stack(
+        [jnp.take_along_axis(dense, safe, 1) for dense in votes.values()] + evidence.in_spectrum(tables, query, safe)
+    )
     typical = mean(jnp.abs(signals)) + _TINY
     features = [
-        below, below / (mean(below) + _TINY), jnp.log1p(rank), jnp.log1p(query.history.length)[:, None],
+        below,
+        below / (mean(below) + _TINY),
+        jnp.log1p(rank),
+        jnp.log1p(query.history.length)[:, None],
         *evidence.of_items(tables, safe),
         *jnp.arcsinh(signals / typical),
-        *jnp.arcsinh(signals * 30),
+        *jnp.arcsinh(signals / _FAINT),
     ]
     features = jnp.stack(jnp.broadcast_arrays(*features), axis=2)
     return Candidates(items, jnp.where(is_real, own, -jnp.inf), jnp.where(is_real[:, :, None], features, 0))

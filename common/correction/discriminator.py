@@ -22,7 +22,8 @@ from common.model.records import Batch, Learning, Params, Query, States, Tables,
 FOLDS = 3
 STEPS, BATCH_SIZE = 400, 128
 _UNITS = 16  # of a head
-_RATE, _DECAY = 0.02, 0.1
+_RATE = 0.02
+_PRIOR = 5.0  # an L2 penalty for the whole of the examples, so that the fewer they are, the less it corrects
 _ANCHORS = 20  # the generator's last candidates
 NEVER = -1e9  # a logit whose exponential is 0, and which unlike -inf leaves a finite gradient
 
@@ -49,7 +50,7 @@ def _judge(variables: Params, scales: Tables, features: Array) -> Any:
 
 
 def _init(key: Array, tables: Tables) -> States:
-    optimiser = optax.adamw(optax.cosine_decay_schedule(_RATE, STEPS), weight_decay=_DECAY)
+    optimiser = optax.adam(optax.cosine_decay_schedule(_RATE, STEPS))
     return train_states(optimiser, discriminator=Discriminator().init(key, tables["scales"]["mean"]))
 
 
@@ -59,7 +60,8 @@ def _loss(params: Params, generated: None, tables: Tables, batch: Batch) -> Arra
     own, real = tables["logits"][row, :, None] / tables["scales"]["unit"], tables["real"][row, :, None]
     both = jnp.maximum(own, NEVER) + _judge(params["discriminator"], tables["scales"], tables["features"][row])
     losses = -jnp.sum(real * jax.nn.log_softmax(both, axis=1), axis=1)
-    return jnp.sum(losses * (1 - fold_of(tables["user"][row])), axis=1)
+    prior = _PRIOR * sum(jnp.sum(weights**2) for weights in jax.tree.leaves(params)) / tables["count"]
+    return jnp.sum(losses * (1 - fold_of(tables["user"][row])), axis=1) + prior
 
 
 LEARNING = Learning(
@@ -88,6 +90,8 @@ def corrected(score: Callable[[Any, Query], Array], repeats: bool) -> Callable[[
         (own, correction), rows = weights, jnp.arange(len(query.user))[:, None]
         logits = score(own, query)
         found = candidates(correction["evidence"], logits, query, repeats)
-        return logits.at[rows, found.items].add(corrections(correction["discriminator"], found, query.user), mode="drop")
+        return logits.at[rows, found.items].add(
+            corrections(correction["discriminator"], found, query.user), mode="drop"
+        )
 
     return both

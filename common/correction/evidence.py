@@ -42,14 +42,17 @@ def evidence_tables(data: TrainingData) -> Tables:
         tables |= {name: Rows.of(item_graph.strongest(matrix, LINKS)) for name, matrix in pairs.items()}
     if data.is_ordered and data.has_times:
         periods, row = np.unique(trend.asked_in(data), return_inverse=True)
-        tables |= {"trend": trend.log_counts(data.positive_events, _HALF_LIVES)[periods], "trend_row": row}
+        tables |= {"trend": np.expm1(trend.log_counts(data.positive_events, _HALF_LIVES)[periods]), "trend_row": row}
     if data.is_ordered and data.repeats:
         events = data.positive_events
         _, first, counts = np.unique(pair_keys(events.user, events.item), return_index=True, return_counts=True)
         tables["repeat_rate"] = np.bincount(events.item[first], counts > 1, len(degree)) / (degree + _PRIOR_USERS)
         tables["own_half_lives"] = _OWN_HALF_LIVES * (np.ptp(np.asarray(events.time)) or 1)
     if data.trust.nnz:
-        passed_on = item_graph.strongest(item_graph.scaled(positives, item_graph.inverse_root(positives.sum(1)), np.ones_like(degree)), _MOST_PASSED_ON)
+        passed_on = item_graph.strongest(
+            item_graph.scaled(positives, item_graph.inverse_root(positives.sum(1)), np.ones_like(degree)),
+            _MOST_PASSED_ON,
+        )
         tables |= {"friends": Rows.of(data.trust.maximum(data.trust.T)), "passed_on": Rows.of(passed_on)}
     return tables
 
@@ -57,7 +60,10 @@ def evidence_tables(data: TrainingData) -> Tables:
 def _direct_links(data: TrainingData) -> sparse.csr_array:
     """Among popular items, what is left of being held together once the others are accounted for. That is EASE."""
     weights = ridge.item_weights(data.positives[:, :_POPULAR], ridge.usual_l2(data.shape))
-    return sparse.vstack([item_graph.strongest(sparse.csr_array(block), 2 * LINKS) for block in item_graph.row_blocks(weights)], format="csr")
+    return sparse.vstack(
+        [item_graph.strongest(sparse.csr_array(block), 2 * LINKS) for block in item_graph.row_blocks(weights)],
+        format="csr",
+    )
 
 
 def votes(tables: Tables, query: Query) -> dict[str, Array]:
@@ -89,7 +95,9 @@ def votes(tables: Tables, query: Query) -> dict[str, Array]:
 def in_spectrum(tables: Tables, query: Query, items: Array) -> list[Array]:
     """For each band, the history filtered to it [batch, candidates], as in GF-CF."""
     table, bands = tables["spectrum"], np.eye(len(_BANDS) - 1).repeat(np.diff(_BANDS), axis=0)
-    tastes = [query.history.dot(table, jnp.ones_like)] + ([_latest(query, _RECENT).dot(table)] if "next" in tables else [])
+    tastes = [query.history.dot(table, jnp.ones_like)] + (
+        [_latest(query, _RECENT).dot(table)] if "next" in tables else []
+    )
     by_band = table[items] @ jnp.concatenate([taste[:, :, None] * bands for taste in tastes], axis=2)
     return list(jnp.moveaxis(by_band, 2, 0) * tables["degree"][items])
 

@@ -114,10 +114,16 @@ NAMED_SETS = {
         "gowalla",
         {"ratings": "train.txt", "test": "test.txt"},
         _LIGHTGCN + "gowalla/",
-        {"train.txt": "md5:5eec1eb2edb8dd648377d348b8e136cf", "test.txt": "sha256:099a2a73924e4b754dc6efd730d764f492321b53c38eb93298850c83acf57be3"},
+        {
+            "train.txt": "md5:5eec1eb2edb8dd648377d348b8e136cf",
+            "test.txt": "sha256:099a2a73924e4b754dc6efd730d764f492321b53c38eb93298850c83acf57be3",
+        },
     ),
     "yelp2018": NamedSet(
-        "yelp2018", {"ratings": "train.txt", "test": "test.txt"}, _LIGHTGCN + "yelp2018/", {"test.txt": "sha256:9cd9b37926cd1447a06625ffa7914527573fb097c10cb0bbdb1d1b8ded3742fe"}
+        "yelp2018",
+        {"ratings": "train.txt", "test": "test.txt"},
+        _LIGHTGCN + "yelp2018/",
+        {"test.txt": "sha256:9cd9b37926cd1447a06625ffa7914527573fb097c10cb0bbdb1d1b8ded3742fe"},
     ),
 }
 

@@ -73,7 +73,9 @@ class Evaluator:
         }
         figures |= self._summary(lists, scorer.popularity, cutoffs)
         rivals = {"generator": scorer.generator_alone} if scorer.correction else {}
-        rivals |= {"most_popular": scorer.most_popular} | ({"trending": scorer.trending} if scorer.data.has_times else {})
+        rivals |= {"most_popular": scorer.most_popular} | (
+            {"trending": scorer.trending} if scorer.data.has_times else {}
+        )
         for name, rival in rivals.items():
             figures[name] = self._summary(rival(self.users, max(cutoffs), audience).columns, scorer.popularity, cutoffs)
         return figures

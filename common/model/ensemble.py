@@ -7,7 +7,19 @@ import jax.numpy as jnp
 from flax.training.train_state import TrainState
 from jax import Array
 
-from common.model.records import Batch, ItemVectors, Learning, Model, Params, Query, Scoring, States, Tables, Update, Vectors
+from common.model.records import (
+    Batch,
+    ItemVectors,
+    Learning,
+    Model,
+    Params,
+    Query,
+    Scoring,
+    States,
+    Tables,
+    Update,
+    Vectors,
+)
 
 
 def ensemble(model: Model, size: int) -> Model:
@@ -22,9 +34,14 @@ def _own(params: Params, member: str) -> Params:
 
 def _learning(one: Learning, members: list[str]) -> Learning:
     def init(key: Array, tables: Tables) -> States:
-        each = {member: one.init(own, tables) for member, own in zip(members, jax.random.split(key, len(members)), strict=True)}
+        each = {
+            member: one.init(own, tables)
+            for member, own in zip(members, jax.random.split(key, len(members)), strict=True)
+        }
         return {
-            name: TrainState.create(apply_fn=None, params={member: each[member][name].params for member in members}, tx=state.tx)
+            name: TrainState.create(
+                apply_fn=None, params={member: each[member][name].params for member in members}, tx=state.tx
+            )
             for name, state in each[members[0]].items()
         }
 
@@ -38,12 +55,17 @@ def _learning(one: Learning, members: list[str]) -> Learning:
 
     def for_all(update: Update) -> Update:
         def loss(params: Params, generated: dict[str, Any], tables: Tables, batch: Batch) -> Array:
-            losses = [update.loss(_own(params, member), generated[member], tables, own_draws(batch, member)) for member in members]
+            losses = [
+                update.loss(_own(params, member), generated[member], tables, own_draws(batch, member))
+                for member in members
+            ]
             return jnp.stack(losses).mean(0)
 
         return update._replace(loss=loss)
 
-    return one._replace(init=init, updates=tuple(map(for_all, one.updates)), generate=one.generate._replace(run=generate))
+    return one._replace(
+        init=init, updates=tuple(map(for_all, one.updates)), generate=one.generate._replace(run=generate)
+    )
 
 
 def _scoring(one: Scoring[Any], members: list[str]) -> Scoring[list[Any]]:

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -49,7 +48,9 @@ def candidates_of(scorer: Scorer, evidence: Tables, users: np.ndarray) -> Iterat
     find = _compiled(scorer.scoring.score, scorer.data.repeats)
     for first in range(0, len(users), _USERS_IN_A_CALL):
         some = users[first : first + _USERS_IN_A_CALL]
-        found = find(scorer.weights, evidence, scorer.audience.query, np.resize(some, _USERS_IN_A_CALL).astype(np.int32))
+        found = find(
+            scorer.weights, evidence, scorer.audience.query, np.resize(some, _USERS_IN_A_CALL).astype(np.int32)
+        )
         yield some, Candidates(*(np.asarray(part)[: len(some)] for part in found))
 
 
@@ -72,7 +73,12 @@ def _examples(scorer: Scorer, evidence: Tables, validation: Interactions, seed: 
     for user, found in candidates_of(scorer, evidence, users):
         real = positives.has(user[:, None], found.items) & (found.logits > -np.inf)
         kept = np.flatnonzero(real.any(1))[: size - count]
-        parts = {"user": user, "logits": found.logits, "features": found.features, "real": np.float32(real / ideal[user, None])}
+        parts = {
+            "user": user,
+            "logits": found.logits,
+            "features": found.features,
+            "real": np.float32(real / ideal[user, None]),
+        }
         tables = tables or {name: np.zeros((size, *part.shape[1:]), part.dtype) for name, part in parts.items()}
         for name, part in parts.items():
             tables[name][count : count + len(kept)] = part[kept]
@@ -89,5 +95,9 @@ def _scales(logits: np.ndarray, features: np.ndarray) -> Tables:
     unit = np.ma.masked_invalid(logits[:, :FROM_GENERATOR]).std(1).mean()
     sample = features[logits > -np.inf]
     deviation = sample.std(0, dtype=np.float64)
-    scales = {"unit": unit or 1.0, "mean": sample.mean(0, dtype=np.float64), "deviation": np.where(deviation > 1e-6, deviation, 1)}
+    scales = {
+        "unit": unit or 1.0,
+        "mean": sample.mean(0, dtype=np.float64),
+        "deviation": np.where(deviation > 1e-6, deviation, 1),
+    }
     return {name: np.asarray(value, np.float32) for name, value in scales.items()}

@@ -38,7 +38,13 @@ def best_correction(
         figures.append(float(after.mean()))
         is_kept = hosts.as_on_first_host(gains(after, by_user))
         move = f"Round {number}" if number else "Correction"
-        _log.info("%s: validation NDCG@20 %.4f, from %.4f. It is %s.", move, after.mean(), by_user.mean(), "kept" if is_kept else "left out")
+        _log.info(
+            "%s: validation NDCG@20 %.4f, from %.4f. It is %s.",
+            move,
+            after.mean(),
+            by_user.mean(),
+            "kept" if is_kept else "left out",
+        )
         if not is_kept:
             break
         best, by_user = trial, after

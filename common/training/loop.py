@@ -154,7 +154,9 @@ class Training:
             _log.info("The ranking is not corrected, as that takes %d users with validation rows.", FEWEST_USERS)
             return scorer
         evidence, rounds = jax.device_put(evidence_tables(scorer.data)), self._settings.rounds
-        scorer, self.progress.corrections = best_correction(scorer, evidence, self._dataset.validation, rounds, self._seed)
+        scorer, self.progress.corrections = best_correction(
+            scorer, evidence, self._dataset.validation, rounds, self._seed
+        )
         self._discriminator = scorer.correction.get("discriminator", {})
         return scorer
 

@@ -34,7 +34,9 @@ def learn_from_discriminator(scorer: Scorer, seed: int) -> Params:
         logits = tables["logits"][user] + by_vectors(params, tables, user) - by_vectors(tables["before"], tables, user)
         return optax.softmax_cross_entropy(logits / tables["unit"], tables["wanted"][user])
 
-    learning = Learning(updates=(Update("round", tuple(scorer.params), loss),), examples=lambda tables: len(tables["items"]))
+    learning = Learning(
+        updates=(Update("round", tuple(scorer.params), loss),), examples=lambda tables: len(tables["items"])
+    )
     runner = devices.EpochRunner(learning, _BATCH_SIZE, seed)
     states = train_states(optax.adam(_RATE), **jax.tree.map(jnp.copy, scorer.params))
     states, tables = runner.replicate((states, _lessons(scorer)))

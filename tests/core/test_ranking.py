@@ -7,9 +7,9 @@ from scipy import sparse
 
 from common.errors import DivergedError
 from common.evaluation.ranking import Audience, rank
-from common.model.top_k import top_k
 from common.model.records import Query
 from common.model.rows import Rows
+from common.model.top_k import top_k
 
 compiled_top_k = jax.jit(top_k, static_argnums=1)
 
