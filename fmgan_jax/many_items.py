@@ -1,7 +1,7 @@
 """`hidden_items` for a large catalogue, at a cost that follows the events.
 
-The filter and the game span the head, the most popular items. The other items of a history reach the first layer by
-look-up, and a pool stands for them in the output.
+The filter and the game span the head, the most popular items. The rest of a history is read by look-up, and a pool
+stands for the rest of the catalogue in the output.
 """
 
 from dataclasses import replace
@@ -37,7 +37,7 @@ from fmgan_jax.settings import Settings, schedule, weight_decay
 
 
 class Generator(nn.Module):
-    """Equations 5 to 8, up to the last layer's input."""
+    """Equations 5 to 8 on the head, up to the last layer's input, plus the sum of the shown items' output vectors."""
 
     settings: Settings
     items: int
@@ -51,7 +51,7 @@ class Generator(nn.Module):
         self.bias = self.param("bias", zeros, (self.items,))
 
     def __call__(self, history: Rows, head: Array, scale: Array) -> Array:
-        """From the items shown, and the head's among them as [batch, head], both to be multiplied by `scale` [batch, 1]."""
+        """From the items shown and the head's among them [batch, head], both to be multiplied by `scale` [batch, 1]."""
         user = scale * head @ self.input_layer.item_vectors * (generator.TASTE_GAIN / self.settings.head)
         hidden = nn.relu(self.input_layer(user, scale * head) + self.first_bias)
         for layer in self.layers:

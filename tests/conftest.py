@@ -15,7 +15,10 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     if "PYTEST_XDIST_WORKER" not in os.environ:
         configure_compilation(config)
-    from gan_recsys import models  # JAX reads its environment on import
+    from common.correction import discriminator  # JAX reads its environment on import
+    from gan_recsys import models
+
+    discriminator.STEPS = 60  # planted patterns need no more, and unoptimised steps are slow
 
     folder = Path(tempfile.mkdtemp(prefix="gan-recsys-example-"))
     config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))

@@ -31,6 +31,8 @@ SETTINGS = {
         "model.horizon": 1,
         "train.epochs": 14,
     },
+    "fmgan:many_items": {"model.head": 16, "model.pool": 32, "model.hidden": 16},
+    "gfcf": {"model.factors": 4},
     "sasrec": {"model.window": 4, "model.factors": 16, "model.learning_rate": 0.01, "train.epochs": 10},
     "fmlprec": {"model.window": 4, "model.factors": 16, "model.learning_rate": 0.01, "train.epochs": 10},
     "linear_next": {"model.l2": 5},
@@ -43,7 +45,10 @@ SETTINGS = {
 
 @pytest.fixture(
     scope="module",
-    params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in (*models.MODELS, "fmgan:next_items")],
+    params=[
+        pytest.param(name, marks=pytest.mark.xdist_group(name))
+        for name in (*models.MODELS, "fmgan:next_items", "fmgan:many_items")
+    ],
 )
 def fitted(request):
     """One fit, watched for what the model is shown and for when it compiles."""

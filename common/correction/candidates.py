@@ -29,41 +29,43 @@ class Candidates(NamedTuple):
 
 def candidates(tables: Tables, logits: Array, query: Query, repeats: bool) -> Candidates:
     """From the generator's `logits` [batch, items] and the evidence's tables."""
-    votes, (batch, width) = evidence.votes(tables, query), logits.shape
+    votes = evidence.votes(tables, query)
     # The catalogue has an item with no training row only because a held-out row names it, which must not show.
     closed = jnp.broadcast_to(jnp.where(tables["degree"] > 0, 0, -jnp.inf), logits.shape)
-    closed = closed if repeats else query.history.ruled_out(closed)
-    picks = []
-    sources = [
-        (jnp.where(votes[name] > 0, votes[name], -jnp.inf), count)
-        for name, count in _FROM_SOURCES.items()
-        if name in votes
+    items = _propose(logits, votes, closed if repeats else query.history.ruled_out(closed))
+    is_item, inside = items < logits.shape[1], jnp.minimum(items, logits.shape[1] - 1)
+
+    def relative(values: Array) -> Array:
+        """To their mean size among a user's candidates."""
+        total = jnp.where(is_item, jnp.abs(values), 0).sum(-1, keepdims=True)
+        return values / (total / jnp.maximum(is_item.sum(1, keepdims=True), 1) + _TINY)
+
+    own, *voted = (jnp.take_along_axis(dense, inside, 1) for dense in (logits, *votes.values()))
+    below_best = jnp.where(is_item, own[:, :1] - own, 0)
+    signals = jnp.stack(voted + evidence.in_spectrum(tables, query, inside))
+    features = jnp.broadcast_arrays(
+        below_best,
+        relative(below_best),
+        jnp.log1p(jnp.minimum(jnp.arange(items.shape[1]), FROM_GENERATOR)),  # the generator's rank
+        jnp.log1p(query.history.length)[:, None],
+        *evidence.of_items(tables, inside),
+        *jnp.arcsinh(relative(signals)),
+        *jnp.arcsinh(signals / _FAINT),
+    )
+    return Candidates(
+        items, jnp.where(is_item, own, -jnp.inf), jnp.where(is_item[..., None], jnp.stack(features, 2), 0)
+    )
+
+
+def _propose(logits: Array, votes: dict[str, Array], closed: Array) -> Array:
+    """The generator and then each source take their best of the items left. `closed` is -inf for the others, else 0."""
+    (batch, width), picks = logits.shape, []
+    turns = [(logits, FROM_GENERATOR)]
+    turns += [
+        (jnp.where(votes[name] > 0, votes[name], -jnp.inf), n) for name, n in _FROM_SOURCES.items() if name in votes
     ]
-    for scores, count in [(logits, FROM_GENERATOR), *sources]:
+    for scores, count in turns:
         best, values = top_k(scores + closed, min(count, width))
         picks.append(jnp.where(values > -jnp.inf, best, width))
         closed = closed.at[jnp.arange(batch)[:, None], picks[-1]].set(-jnp.inf, mode="drop")
-    items = jnp.hstack(picks)
-    is_real, safe = items < width, jnp.minimum(items, width - 1)
-
-    def mean(values: Array) -> Array:
-        return jnp.where(is_real, values, 0).sum(-1, keepdims=True) / jnp.maximum(is_real.sum(1, keepdims=True), 1)
-
-    own = jnp.take_along_axis(logits, safe, 1)
-    below = jnp.where(is_real, own[:, :1] - own, 0)
-    rank = jnp.minimum(jnp.arange(items.shape[1]), FROM_GENERATOR)
-    signals = jnp.stack(
-        [jnp.take_along_axis(dense, safe, 1) for dense in votes.values()] + evidence.in_spectrum(tables, query, safe)
-    )
-    typical = mean(jnp.abs(signals)) + _TINY
-    features = [
-        below,
-        below / (mean(below) + _TINY),
-        jnp.log1p(rank),
-        jnp.log1p(query.history.length)[:, None],
-        *evidence.of_items(tables, safe),
-        *jnp.arcsinh(signals / typical),
-        *jnp.arcsinh(signals / _FAINT),
-    ]
-    features = jnp.stack(jnp.broadcast_arrays(*features), axis=2)
-    return Candidates(items, jnp.where(is_real, own, -jnp.inf), jnp.where(is_real[:, :, None], features, 0))
+    return jnp.hstack(picks)

@@ -1,8 +1,8 @@
 """The discriminator that tells real events from the generator's candidates.
 
-At its best its logit is log(p_real / p_generator), so the sum of both logits ranks by p_real. Users fall into folds, and
-it has one head for each, which never learns from that fold's events. Lists use the mean of the heads. Validation figures
-use each user's own head, so they come from rows that it was not fitted to.
+At its best its logit is log(p_real / p_generator), so the sum of both logits ranks by p_real. Users fall into folds,
+and it has one head for each, which never learns from that fold's events. Lists use the mean of the heads. Validation
+figures use each user's own head, so they come from rows that it was not fitted to.
 """
 
 from collections.abc import Callable

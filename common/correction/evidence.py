@@ -16,7 +16,7 @@ from common.model.records import Query, Tables
 from common.model.rows import Rows
 
 LINKS = 128  # that an item keeps in each table of pairs
-_POPULAR = 4096  # items with direct links, whose solve takes about a second
+_POPULAR, DIRECT_LINKS = 4096, 256  # the items with direct links, whose solve takes a second, and how many each keeps
 _BANDS = (0, 8, 32, 96, 256)  # edges in the spectrum, from broad tastes to narrow ones
 _SOON = 0.7 ** np.arange(6)  # weights by lag
 _RECENT, _RECENT_DECAY = 8, 0.7  # events, and what each keeps of the weight of the one after it
@@ -49,10 +49,8 @@ def evidence_tables(data: TrainingData) -> Tables:
         tables["repeat_rate"] = np.bincount(events.item[first], counts > 1, len(degree)) / (degree + _PRIOR_USERS)
         tables["own_half_lives"] = _OWN_HALF_LIVES * (np.ptp(np.asarray(events.time)) or 1)
     if data.trust.nnz:
-        passed_on = item_graph.strongest(
-            item_graph.scaled(positives, item_graph.inverse_root(positives.sum(1)), np.ones_like(degree)),
-            _MOST_PASSED_ON,
-        )
+        weighted = item_graph.scaled(positives, item_graph.inverse_root(positives.sum(1)), np.ones_like(degree))
+        passed_on = item_graph.strongest(weighted, _MOST_PASSED_ON)
         tables |= {"friends": Rows.of(data.trust.maximum(data.trust.T)), "passed_on": Rows.of(passed_on)}
     return tables
 
@@ -60,10 +58,8 @@ def evidence_tables(data: TrainingData) -> Tables:
 def _direct_links(data: TrainingData) -> sparse.csr_array:
     """Among popular items, what is left of being held together once the others are accounted for. That is EASE."""
     weights = ridge.item_weights(data.positives[:, :_POPULAR], ridge.usual_l2(data.shape))
-    return sparse.vstack(
-        [item_graph.strongest(sparse.csr_array(block), 2 * LINKS) for block in item_graph.row_blocks(weights)],
-        format="csr",
-    )
+    blocks = [item_graph.strongest(sparse.csr_array(block), DIRECT_LINKS) for block in item_graph.row_blocks(weights)]
+    return sparse.vstack(blocks, format="csr")
 
 
 def votes(tables: Tables, query: Query) -> dict[str, Array]:
@@ -95,9 +91,9 @@ def votes(tables: Tables, query: Query) -> dict[str, Array]:
 def in_spectrum(tables: Tables, query: Query, items: Array) -> list[Array]:
     """For each band, the history filtered to it [batch, candidates], as in GF-CF."""
     table, bands = tables["spectrum"], np.eye(len(_BANDS) - 1).repeat(np.diff(_BANDS), axis=0)
-    tastes = [query.history.dot(table, jnp.ones_like)] + (
-        [_latest(query, _RECENT).dot(table)] if "next" in tables else []
-    )
+    tastes = [query.history.dot(table, jnp.ones_like)]
+    if "next" in tables:
+        tastes.append(_latest(query, _RECENT).dot(table))
     by_band = table[items] @ jnp.concatenate([taste[:, :, None] * bands for taste in tastes], axis=2)
     return list(jnp.moveaxis(by_band, 2, 0) * tables["degree"][items])
 

@@ -10,6 +10,7 @@ from common.data.events import Events
 BLOCK = 512  # rows of a product that exist at one time
 _LONGEST_HISTORY = 1024  # items. Pairs grow with the square of a history, so a longer one is sampled.
 _ROUNDS = 3  # of subspace iteration: more change no figure
+_SPARE = 16  # vectors at least, which speed up the last that are kept
 _NOISE = 1e-6  # of the largest eigenvalue; a weaker direction is rounding error
 
 
@@ -54,7 +55,7 @@ def held_together(positives: sparse.csr_array, count: int) -> sparse.csr_array:
 
 
 def followed_by(in_order: Events, weights: np.ndarray) -> sparse.csr_array:
-    """[items, items]: how often the column came after the row, weighted by lag from 1, over the roots of their counts."""
+    """[items, items]: how often the column followed the row, weighted by lag, over the roots of their counts."""
     items = in_order.shape[1]
     total = sparse.csr_array((items, items), dtype=np.float32)
     for lag, weight in enumerate(weights, 1):
@@ -69,7 +70,7 @@ def spectrum(positives: sparse.csr_array, count: int, seed: int) -> np.ndarray:
     """[items, count]: the normalised graph's eigenvectors, smoothest first. Past the graph's rank they are 0."""
     links = normalised(positives)
     holders = links.T.tocsr()
-    basis = np.random.default_rng(seed).standard_normal((links.shape[1], count + count // 4), np.float32)
+    basis = np.random.default_rng(seed).standard_normal((links.shape[1], count + max(count // 4, _SPARE)), np.float32)
     for _ in range(_ROUNDS):
         basis = _orthonormal(holders @ _orthonormal(links @ basis))
     return np.ascontiguousarray(basis[:, :count])

@@ -1,8 +1,8 @@
 """The one training loop.
 
 A run has two stages. The search trains without the validation rows and uses them to find the best epoch. The finish
-goes on from that epoch's weights with every row that is not a test row. Between the two, the discriminator that corrects
-the ranking learns from the validation rows.
+goes on from that epoch's weights with every row that is not a test row. Between the two, the discriminator that
+corrects the ranking learns from the validation rows.
 """
 
 import logging

@@ -66,6 +66,8 @@ def _varied(model: str, setting: str, *values: Any) -> list[str]:
 
 _FMGAN_SETS = ("cfgan_ml100k", "cfgan_ciao", "ml1m")
 _SOCIAL_SETS = ("filmtrust", "douban", "ciao")
+# A correction would make up for a part that is left out, so studies of the generators go without it.
+_FMGAN_ALONE, _MBSGAN_ALONE = "fmgan:model.correction=False", "mbsgan:model.correction=False"
 _RIVALS = ("itempop", "ease", "ials", "blend")
 
 PAPERS = {
@@ -78,19 +80,24 @@ PAPERS = {
         "ablations": Experiment(
             "Table 3 and Figure 7: without the filter, and without the adversarial term",
             _FMGAN_SETS,
-            ["fmgan", *_varied("fmgan", "filter", False), *_varied("fmgan", "adversarial_weight", 0)],
+            [
+                "fmgan",
+                _FMGAN_ALONE,
+                *_varied(_FMGAN_ALONE, "filter", False),
+                *_varied(_FMGAN_ALONE, "adversarial_weight", 0),
+            ],
         ),
         "conditions": Experiment(
             "The three conditions",
             _FMGAN_SETS,
-            ["fmgan", *_varied("fmgan", "condition", "negative_sampling", "noise")],
+            [_FMGAN_ALONE, *_varied(_FMGAN_ALONE, "condition", "negative_sampling", "noise")],
         ),
         "sizes": Experiment(
             "Figure 4: embedding size and depth",
             _FMGAN_SETS[:1],
             [
                 deep
-                for wide in _varied("fmgan", "embedding_size", 5, 10, 15, 20)
+                for wide in _varied(_FMGAN_ALONE, "embedding_size", 5, 10, 15, 20)
                 for deep in _varied(wide, "depth", 2, 3, 4, 5)
             ],
         ),
@@ -142,15 +149,16 @@ PAPERS = {
             _SOCIAL_SETS,
             [
                 "mbsgan",
-                *_varied("mbsgan", "mapping", False),
-                *_varied("mbsgan", "social_game", False),
-                *_varied("mbsgan", "sampling", "uniform"),
-                *_varied("mbsgan", "item_paths", False),
-                *_varied("mbsgan", "adversarial_weight", 0),
+                _MBSGAN_ALONE,
+                *_varied(_MBSGAN_ALONE, "mapping", False),
+                *_varied(_MBSGAN_ALONE, "social_game", False),
+                *_varied(_MBSGAN_ALONE, "sampling", "uniform"),
+                *_varied(_MBSGAN_ALONE, "item_paths", False),
+                *_varied(_MBSGAN_ALONE, "adversarial_weight", 0),
             ],
         ),
         "candidates": Experiment(
-            "Figures 5 to 7: the number of candidates", _SOCIAL_SETS, _varied("mbsgan", "k", 5, 10, 15, 20, 25)
+            "Figures 5 to 7: the number of candidates", _SOCIAL_SETS, _varied(_MBSGAN_ALONE, "k", 5, 10, 15, 20, 25)
         ),
         "coverage": Experiment(
             "Accuracy against catalogue coverage",

@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 
 from common.baselines import blend, ease, ials
+from common.data import item_graph, ridge
 from common.data.dataset import Shape, TrainingData
 from common.data.events import Events
 from common.data.interactions import merge
@@ -46,7 +47,8 @@ def textbook_ease(x, l2):
 
 @pytest.mark.parametrize("shape", [(70, 50), (50, 70)], ids=["by items", "by users"])
 def test_ease_is_the_textbook_inverse_for_known_changed_and_new_users(shape, monkeypatch):
-    monkeypatch.setattr(ease, "_BLOCK", 16)
+    monkeypatch.setattr(item_graph, "BLOCK", 16)
+    monkeypatch.setattr(ridge, "BLOCK", 16)
     x, (users, items) = matrix(*shape), shape
     scores, tables = fitted(ease, ease.Settings(l2=5.0), x)
     assert ("inverse" in tables) == (users < items)

@@ -1,6 +1,7 @@
 """Tuning, comparing and reproducing."""
 
 import dataclasses
+import math
 import sys
 
 import pandas as pd
@@ -15,6 +16,7 @@ from common.training import code
 from common.training.loop import Training
 from gan_recsys import InputError, models
 from gan_recsys.configuration import load_config, model_config
+from gan_recsys.studies.climbing import next_move
 from gan_recsys.studies.comparing import _config_of, _usual_entries
 from gan_recsys.studies.experiments import PAPERS
 from launch import compare, main, recommend, reproduce, tune
@@ -45,6 +47,17 @@ def test_tuning_resumes_sees_no_test_rows_and_gives_a_config(data, tmp_path, mon
     assert len(set(tried)) == len(results) == 3 and {settings.factors for settings in tried} == {4}
     best = gan_recsys.fit(model=load_config(str(tmp_path / "search/best.py")))
     assert best.metrics["validation"]["ndcg@20"] == max(result["ndcg@20"] for result in results)
+
+
+@pytest.mark.parametrize("peak", [3.0, 40.0, 700.0])
+def test_the_first_trials_climb_to_the_best_value_and_then_stop(peak):
+    space, start = {"l2": (1.0, 1000.0), "kind": ["a", "b"]}, {"l2": 50.0, "kind": "a"}
+    results, point = [], {}
+    while point is not None:
+        settings = start | point
+        results.append((point, (settings["kind"] == "b") - abs(math.log2(settings["l2"] / peak))))
+        point = next_move(space, start, results)
+    assert max(figure for _, figure in results) >= 0.5 and len(results) <= 12
 
 
 def test_a_comparison_survives_a_failure_resumes_and_reports(data, tmp_path, monkeypatch, capsys):
@@ -78,7 +91,9 @@ def test_every_experiment_has_valid_settings(paper):
     for experiment in PAPERS[paper].values():
         for preset in experiment.presets:
             configs = [_config_of(entry, preset, experiment.data) for entry in experiment.entries]
-            assert len({(config.model_name, dataclasses.astuple(config.model)) for config in configs}) == len(configs)
+            assert len(
+                {(config.model_name, config.correction, dataclasses.astuple(config.model)) for config in configs}
+            ) == len(configs)
 
 
 @pytest.mark.parametrize(("paper", "experiments"), [("fmgan", "filter,coverage"), ("mbsgan", "models")])
@@ -103,6 +118,13 @@ def test_no_winner_is_named_on_a_few_users_or_on_a_tie():
 def test_a_run_cannot_count_twice(entries, seeds):
     with pytest.raises(InputError, match="repeat|Two of"):
         gan_recsys.compare(planted.ratings(), entries, seeds=seeds)
+
+
+def test_a_capped_run_is_labelled_in_every_table(tmp_path):
+    table = gan_recsys.compare(planted.ratings(), ["ease:model.max_size=20", "ease"], seeds=[0], workdir=tmp_path)
+    assert set(table["model"]) == {"ease", "ease:model.max_size=20 (capped at 20 items)"}
+    for name in ("results.csv", "results.tex", "report.html"):
+        assert "(capped at 20 items)" in (tmp_path / name).read_text(encoding="utf-8")
 
 
 def test_the_usual_rivals_suit_the_data():
