@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -133,8 +133,10 @@ def check_not_tuned_on_test(config: Config, dataset: Dataset) -> None:
 
 
 def _finished_run(folder: Path, config: Config) -> Run | None:
-    if storage.finished_epochs(folder) is not None and (run := storage.read_run(folder, config.module)).has_records:
-        return run
-    if (folder / storage.MODEL).exists():
-        _log.warning("The model in %s is damaged, so it is trained again. The old one is kept under earlier/.", folder)
+    if not (folder / storage.MODEL).exists():
+        return None
+    with suppress(InputError):
+        if (run := storage.read_run(folder, config.module)).has_records:
+            return run
+    _log.warning("The model in %s is damaged, so it is trained again. The old one is kept under earlier/.", folder)
     return None

@@ -13,6 +13,7 @@ COMMANDS = {
     "friends": ("friends", "suggest friends from an MBSGAN run"),
     "tune": ("tune", "search a model's settings on validation rows"),
     "compare": ("compare", "compare models on one split, with a report"),
+    "split": ("split", "write a comparison's split for another library"),
     "reproduce": ("reproduce", "run a paper's experiments"),
 }
 

@@ -37,7 +37,8 @@ def assemble(settings: DataSettings, ratings: RawEvents, test: RawEvents | None,
         checks.shares_ids(test, users, items)
         manner = protocols.split_like(test, ratings, events, users, settings)
         users = users.extended(test.user.categories)
-        events, later = replace(events, shape=(len(users), len(items))), test.encode_test(users, items)
+        events, items = replace(events, shape=(len(users), len(items))), test.wider_catalogue(users, items)
+        later = test.encode(users, items)
     validation_manner, validates = protocols.draw_validation(events, manner, settings)
 
     is_rater = np.bincount(events.user, minlength=len(users)) > 0
@@ -80,7 +81,7 @@ def assemble(settings: DataSettings, ratings: RawEvents, test: RawEvents | None,
         "unseen_test_items": len(beyond),
     }
     _log(protocol, known)
-    ids = users.ids, items.ids[catalogue]
+    ids = users.ids, items.ids[catalogue].astype(ratings.item.categories.dtype), items.ids[beyond]
     return Dataset(*ids, events, validates, known, train, validation, tested, graph, newcomers, ratings.form, protocol)
 
 

@@ -99,6 +99,7 @@ class Dataset:
 
     users: pd.Index  # ids by code; users known only from the trust file come last
     items: pd.Index  # ids by code, from the most to the least popular in `train`
+    unseen_items: pd.Index  # the ids of the items that only `test` has, whose codes follow the others
     events: Events  # every event that is not held out for testing
     validates: np.ndarray  # bool [events]: whether it is held out for validation
     known: Interactions  # the pairs of all `events`: what the final model learns from

@@ -45,8 +45,11 @@ class RawEvents:
 
     def encode_test(self, users: Vocabulary, items: Vocabulary) -> "Events":
         """As `encode`, but other items get codes past the catalogue, so that they count as misses."""
-        theirs = self.item[users.codes(self.user) >= 0].remove_unused_categories()
-        return self.encode(users, items.extended(theirs.categories))
+        return self.encode(users, self.wider_catalogue(users, items))
+
+    def wider_catalogue(self, users: Vocabulary, items: Vocabulary) -> Vocabulary:
+        """`items`, and then the others that `users` have here."""
+        return items.extended(self.item[users.codes(self.user) >= 0].remove_unused_categories().categories)
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def load_dataset(
     """
     if ratings is not None:
         settings = replace(settings, ratings="")
-    if social and trust is None and settings.trust == PRESET and not _has_own(settings, "trust"):
+    if social and trust is None and settings.trust and not has_trust(settings):
         raise InputError(
             "This model uses a trust graph, and none comes with these ratings. "
             'Set data.trust=FILE, or data.trust="" to train with no graph.'
@@ -49,6 +49,10 @@ def load_dataset(
     events = read_events(*rated)
     later = read_later_events(*tested, events.form, "test") if tested else None
     return assemble(settings, events, later, read_trust(*trusted) if trusted else None)
+
+
+def has_trust(settings: DataSettings) -> bool:
+    return _has_own(settings, "trust") if settings.trust == PRESET else bool(settings.trust)
 
 
 def files_read(settings: DataSettings, *sources: object) -> list[Path]:

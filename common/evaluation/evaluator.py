@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from common.data.interactions import Interactions
 from common.evaluation import metrics
@@ -53,7 +54,7 @@ class Evaluator:
             return Report({}, [])
         lists = scorer.top(self.users, max(20, *cutoffs), offset=scorer.penalty(penalty)).columns
         figures = self._beside_rivals(scorer, lists, cutoffs, None)
-        figures["by_activity"] = self._by_activity(self.per_user(lists, cutoffs), scorer)
+        figures["by_activity"] = self.by_activity(self.per_user(lists, cutoffs), scorer.data.trust)
         figures |= self._rating_errors(scorer) if scorer.head and len(self._held_out.rated()) else {}
         return Report(figures, self.per_user(lists, [20])["ndcg@20"].round(6).tolist())
 
@@ -71,25 +72,25 @@ class Evaluator:
             "users": len(self.users),
             "tail_users": int(np.count_nonzero(self._relevant @ in_tail)),
         }
-        figures |= self._summary(lists, scorer.popularity, cutoffs)
+        figures |= self.summary(lists, scorer.popularity, cutoffs)
         rivals = {"generator": scorer.generator_alone} if scorer.correction else {}
         rivals |= {"most_popular": scorer.most_popular} | (
             {"trending": scorer.trending} if scorer.data.has_times else {}
         )
         for name, rival in rivals.items():
-            figures[name] = self._summary(rival(self.users, max(cutoffs), audience).columns, scorer.popularity, cutoffs)
+            figures[name] = self.summary(rival(self.users, max(cutoffs), audience).columns, scorer.popularity, cutoffs)
         return figures
 
-    def _summary(self, lists: np.ndarray, popularity: np.ndarray, cutoffs: Sequence[int]) -> dict[str, float]:
+    def summary(self, lists: np.ndarray, popularity: np.ndarray, cutoffs: Sequence[int]) -> dict[str, float]:
         summary, hits = self.per_user(lists, cutoffs).mean().to_dict(), metrics.find_hits(lists, self._relevant)
         for k in cutoffs:
             summary |= {f"{name}@{k}": value for name, value in metrics.exposure(lists[:, :k], popularity).items()}
             summary[f"tail_recall@{k}"] = metrics.tail_recall(lists[:, :k], hits[:, :k], self._relevant, popularity)
         return summary
 
-    def _by_activity(self, per_user: pd.DataFrame, scorer: Scorer) -> dict[str, dict[str, float]]:
+    def by_activity(self, per_user: pd.DataFrame, trust: sparse.csr_array) -> dict[str, dict[str, float]]:
         groups = {name: (low <= self._activity) & (self._activity <= high) for name, (low, high) in _ACTIVITY.items()}
-        groups["1-5 with a friend"] = groups["1-5"] & (np.asarray(scorer.tables["friends"].length)[self.users] > 0)
+        groups["1-5 with a friend"] = groups["1-5"] & (np.diff(trust.indptr)[self.users] > 0)
         return {
             name: {"users": int(members.sum()), **per_user[members].mean().to_dict()}
             for name, members in groups.items()

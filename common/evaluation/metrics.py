@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+ACCURACY = ("ndcg", "precision", "recall", "mrr", "hit_rate")
 HEAD_SHARE = 0.2  # the long tail is every item outside this most popular share of the catalogue
 
 
@@ -17,7 +18,7 @@ def accuracy(hits: np.ndarray, relevant: np.ndarray, k: int) -> dict[str, np.nda
 
     precision = hits / k, however short the list. recall = hits / relevant.
     ndcg = the sum of 1 / log2(rank + 1) over hits, as a share of that sum over ranks 1 to min(k, relevant).
-    mrr = 1 / the rank of the first hit, or 0 if there is none.
+    mrr = 1 / the rank of the first hit, or 0 if there is none. hit_rate = 1 if there is one, or else 0.
     """
     hits = hits[:, :k]
     discount = 1 / np.log2(np.arange(k) + 2)
@@ -26,6 +27,7 @@ def accuracy(hits: np.ndarray, relevant: np.ndarray, k: int) -> dict[str, np.nda
         "recall": hits.sum(1) / relevant,
         "ndcg": hits @ discount[: hits.shape[1]] / discount.cumsum()[np.minimum(relevant, k) - 1],
         "mrr": hits.any(1) / (hits.argmax(1) + 1),
+        "hit_rate": hits.any(1).astype(float),
     }
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import pandas as pd
 
 from common.config import Config
 from common.data.dataset import Dataset
@@ -21,6 +20,7 @@ from gan_recsys import models
 from gan_recsys.configuration import load_config, model_config
 from gan_recsys.fitting import check_not_tuned_on_test, fit_dataset
 from gan_recsys.recommender import Recommender
+from gan_recsys.studies.outcomes import LISTS, USUAL_FIGURES, Figures, Outcome, outcome_of_lists, outcome_of_run
 from gan_recsys.studies.tuning import tune
 
 _log = logging.getLogger(__name__)
@@ -28,21 +28,9 @@ _log = logging.getLogger(__name__)
 Measure = Callable[[Recommender, Dataset], Mapping[str, Any]]
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """What a comparison keeps of one run."""
-
-    entry: str
-    seed: int
-    folder: Path | None
-    metrics: dict[str, Any]
-    by_user: dict[str, list[float]]  # NDCG@20, under "validation" and "test"
-    curves: pd.DataFrame
-    extra: Mapping[str, Any]
-
-
 @dataclass
 class Comparison:
+    figures: Figures
     outcomes: list[Outcome] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # the reason, by entry and seed
 
@@ -55,19 +43,22 @@ def compare(
     folder: Path,
     trials: int = 0,
     measure: Measure = lambda recommender, dataset: {},
+    figures: Figures = USUAL_FIGURES,
     **sources: Source | None,
 ) -> Comparison:
     """Trains each entry with each seed, or takes the run up from `folder`. A run that fails is noted and skipped.
 
     Args:
         entries: Each a model's name, a model's file or a tuned config file, then any settings of its own, as in
-            "fmgan:model.filter=false". Or a module that defines a model. None gives FMGAN and the usual rivals.
+            "fmgan:model.filter=false". Or a module that defines a model, or "lists:FILE" for another library's
+            lists. None gives FMGAN and the usual rivals.
         preset: The data set. Its data settings hold for every entry, so all see the same rows.
         overrides: Changes to the `data` and `train` settings of every entry.
         seeds: Training seeds.
         folder: Where runs and searches are kept. Comparisons that share it share identical runs.
         trials: If above 0, each entry is first tuned with this budget.
         measure: Takes further figures from each trained model.
+        figures: The metrics and cut-offs to show.
         **sources: Ratings, trust or test rows in place of the preset's.
     """
     for key in overrides:
@@ -79,7 +70,10 @@ def compare(
     data = data if sources.get("ratings") is None else replace(data, ratings="")
     dataset_for = cache(lambda social: load_dataset(data, social=social, **sources))
     plain, configs, fixed = dataset_for(False), {}, {}
-    for entry in entries or _usual_entries(plain):
+    figures.check(plain)
+    given = [entry for entry in entries or [] if isinstance(entry, str) and entry.startswith(LISTS)]
+    foreign = [outcome_of_lists(entry, plain, figures, data.encoding) for entry in dict.fromkeys(given)]
+    for entry in [entry for entry in entries or [] if entry not in given] or _usual_entries(plain):
         config = replace(_config_of(entry, preset, overrides), data=data)
         name = str(entry) if isinstance(entry, str | Path) else config.model_name
         if name in configs:
@@ -91,7 +85,7 @@ def compare(
         )
     for config in configs.values():
         check_not_tuned_on_test(config, plain)
-    titles, comparison = load_titles(data), Comparison()
+    titles, comparison = load_titles(data), Comparison(figures)
 
     for entry, config in configs.items():
         for seed in seeds:
@@ -101,14 +95,13 @@ def compare(
                     tuned = tune(config, dataset, trials, folder / "tuning", fixed[entry], subfolder=True)[0]
                 seeded, read = replace(tuned, seed=seed), list(sources.values())
                 fitted = fit_dataset(seeded, dataset, folder / "runs", titles, subfolder=True, sources=read)
-                by_user = {"validation": fitted.run.progress.validation_by_user, "test": fitted.run.test_by_user}
-                kept = fitted.folder, fitted.metrics, by_user, fitted.curves, measure(fitted, dataset)
-                comparison.outcomes.append(Outcome(entry, seed, *kept))
+                comparison.outcomes.append(outcome_of_run(entry, fitted, dataset, figures, measure(fitted, dataset)))
                 _log.info("%s, seed %d: validation NDCG@20 %.4f", entry, seed, fitted.metrics["validation"]["ndcg@20"])
             except Exception as error:  # whatever one model does, the others' hours of work go on
                 comparison.failures[f"{entry}, seed {seed}"] = reason = f"{type(error).__name__}: {error}"
                 _log.error("%s, seed %d failed. %s", entry, seed, reason)
         jax.clear_caches()
+    comparison.outcomes += foreign if comparison.outcomes else []
     return comparison
 
 

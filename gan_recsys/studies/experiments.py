@@ -12,7 +12,8 @@ from common.evaluation.evaluator import Evaluator
 from fmgan_jax.inspection import filter_values
 from gan_recsys.recommender import Recommender
 from gan_recsys.studies import plots
-from gan_recsys.studies.comparing import Measure, Outcome
+from gan_recsys.studies.comparing import Measure
+from gan_recsys.studies.outcomes import Outcome
 
 _PENALTIES = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8)
 

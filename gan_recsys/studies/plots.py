@@ -15,13 +15,13 @@ _STYLES = cycler(linestyle=["-", "--", ":"]) * cycler(color=matplotlib.color_seq
 _LEGEND: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
 
 
-def bars(mean: pd.Series, spread: pd.Series, title: str) -> bytes:
+def intervals(mean: pd.Series, half_width: pd.Series, title: str) -> bytes:
     axes = _axes(title, "", height=1 + 0.3 * len(mean))
-    drawn = axes.barh(np.arange(len(mean)), mean, xerr=spread.fillna(0), color="#4c78a8")
-    axes.bar_label(drawn, fmt="%.4f", padding=4)
+    axes.errorbar(mean, np.arange(len(mean)), xerr=half_width[mean.index].fillna(0), fmt="o", capsize=3)
+    axes.grid(axis="y", color="#eee")
     axes.set_yticks(np.arange(len(mean)), [_plain(name) for name in mean.index])
     axes.invert_yaxis()
-    axes.margins(x=0.15, y=0.02)
+    axes.margins(y=0.5 / len(mean))
     return _svg(axes)
 
 

@@ -8,21 +8,19 @@ from pathlib import Path
 import pandas as pd
 
 from common.errors import InputError
+from common.evaluation.statistics import SIGNIFICANT
 from common.files import new_file
 from gan_recsys.output import as_text, write_table
 from gan_recsys.studies import plots
+from gan_recsys.studies.outcomes import DECIDING
 from gan_recsys.studies.standings import P_VALUE, SECONDS, VALIDATION, Standings
 
 _MARK = ".comparison"
-_MAIN = [VALIDATION, "ndcg@3", "ndcg@5", "ndcg@20", P_VALUE, SECONDS, "users", "seeds"]
-_SECTIONS = {
-    "Precision and recall": [f"{name}@{k}" for name in ("precision", "recall") for k in (3, 5, 20)],
-    "Reciprocal rank": ["mrr@3", "mrr@5", "mrr@20"],
-    "Popularity bias": ["coverage@20", "gini@20", "popularity@20", "tail_recall@20", "tail_users"],
-    "Predicted ratings": ["mae", "rmse", "rated_rows"],
-}
+_TEST = "The test is a paired t-test over users, with Holm's correction."
+_ALSO = ["coverage@20", "mae", "rmse"]  # follow the figures that were asked for, where the runs have them
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 72em; margin: 2em auto; padding: 0 1em }
+.verdict { font-size: 1.25em; font-weight: 600 }
 div { overflow-x: auto } img { max-width: 100%; display: block; margin: 1em 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3em .8em; text-align: right; white-space: nowrap; border-bottom: 1px solid #ddd }
@@ -39,69 +37,69 @@ def reserve(folder: Path) -> None:
 
 
 def text_report(standings: Standings) -> str:
-    parts = [f"{name}\n{as_text(table.reset_index())}" for name, table in _tables(standings, brief=True).items()]
     failures = [f"Failed: {name}. {reason}" for name, reason in standings.failures.items()]
-    return "\n\n".join([*parts, *failures, standings.verdict()])
+    table = f"{_caption(standings)}\n{as_text(_table(standings))}"
+    return "\n\n".join([table, *failures, standings.verdict()])
 
 
 def write_report(standings: Standings, title: str, folder: Path, pictures: Mapping[str, bytes] | None = None) -> None:
-    """Writes results.csv, results.tex and report.html, which also shows any further SVG `pictures`."""
+    """Writes results.csv, users.csv, results.tex and report.html, which also shows any further SVG `pictures`."""
     write_table(standings.flat(), folder / "results.csv")
+    write_table(standings.users(), folder / "users.csv")
     for name, text in (("results.tex", _latex(standings)), ("report.html", _html(standings, title, pictures or {}))):
         with new_file(folder / name) as partial:
             partial.write_text(text, encoding="utf-8")
 
 
-def _tables(standings: Standings, brief: bool = False) -> dict[str, pd.DataFrame]:
-    sections = {name: columns for name, columns in _SECTIONS.items() if not brief or name == "Popularity bias"}
-    main = standings.cells(_MAIN)
-    main = main if standings.has_winner else main.rename(columns={P_VALUE: "p against leader"})
-    tables = {f"Accuracy on {standings.part} rows": main}
-    tables |= {name: standings.cells(columns) for name, columns in sections.items()}
-    activity = standings.by_activity.map("{:.4f}".format, na_action="ignore").fillna("")
-    tables["NDCG@20 by the user's number of training rows"] = activity.rename(
-        columns=lambda group: f"{group} (users: {standings.users_by_activity[group]:,})"
-    )
-    return {name: table for name, table in tables.items() if not table.empty}
+def _caption(standings: Standings) -> str:
+    return f"On {standings.part} rows, over {standings.leader.metrics[standings.part]['users']:,} users"
+
+
+def _table(standings: Standings) -> pd.DataFrame:
+    table = standings.cells([*standings.columns, *_ALSO, P_VALUE, VALIDATION, SECONDS, "seeds"]).reset_index()
+    return table if standings.has_winner else table.rename(columns={P_VALUE: "p against leader"})
 
 
 def _latex(standings: Standings) -> str:
-    columns = [f"{name}@{k}" for name in ("precision", "recall", "ndcg", "mrr") for k in (3, 5, 20)]
-    table = standings.cells([*columns, "mae", "rmse", "users", "seeds"]).reset_index()
+    """Each column's best is bold, with a dagger if it leads all the others by more than chance."""
+    cells = standings.cells([*standings.columns, "mae", "rmse"], r" $\pm$ ")
+    for column in cells:
+        means = standings.mean[column]
+        for model in means.index[means == (means.min() if column in ("mae", "rmse") else means.max())]:
+            mark = r"$^\dagger$" * standings.is_clearly_best(model, column)
+            cells.loc[model, column] = rf"\textbf{{{cells.at[model, column]}}}{mark}"
     # The braces keep a name that starts with [ from being read as an argument of the line break before it.
-    style = table.style.hide().format(lambda cell: cell.replace("±", r"$\pm$"), escape="latex")
-    style = style.format("{{{}}}", subset="model", escape="latex")
+    style = cells.reset_index().style.hide().format("{{{}}}", subset="model", escape="latex")
     rules = [{"selector": rule, "props": ":hline;"} for rule in ("toprule", "midrule", "bottomrule")]
-    return style.set_table_styles(rules).to_latex(column_format="l" + "r" * (table.shape[1] - 1))
+    style = style.format_index(escape="latex", axis=1).set_table_styles(rules)
+    note = f"% {_caption(standings)}. Bold: the best. Dagger: p < {SIGNIFICANT} against every other row. {_TEST}\n"
+    return note + style.to_latex(column_format="l" + "r" * cells.shape[1])
 
 
 def _html(standings: Standings, title: str, pictures: Mapping[str, bytes]) -> str:
-    mean, protocol = standings.mean, standings.leader.metrics["protocol"]
-    points = {name: pd.Series([row["ndcg@20"]], [row["coverage@20"]]) for name, row in mean.iterrows()}
-    drawn = {
-        **pictures,
-        "Accuracy": plots.bars(mean["ndcg@20"], standings.spread["ndcg@20"], f"{standings.part} NDCG@20"),
-        "Accuracy and catalogue coverage": plots.lines(points, "coverage@20", f"{standings.part} NDCG@20"),
-    }
-    if standings.curves:
-        drawn["Learning curves"] = plots.lines(standings.curves, "epoch", "validation NDCG@20")
     facts = (
         "{users:,} users and {items:,} items; {train_rows:,} training, {validation_rows:,} validation and "
-        "{test_rows:,} test rows ({split} split). Ranked: {ranked}. Figures are the "
-        "mean ± the standard deviation over seeds. p comes from a paired t-test over users on NDCG@20, with Holm's "
-        "correction."
-    ).format(**protocol)
-    facts += f" The figures are means over {standings.leader.metrics[standings.part]['users']:,} users."
-    body = [f"<h1>{escape(title)}</h1>", f"<p><b>{escape(standings.verdict())}</b></p>", f"<p>{escape(facts)}</p>"]
+        "{test_rows:,} test rows ({split} split). Ranked: {ranked}. Figures are the mean ± the standard deviation over "
+        "seeds, and p is for NDCG@20."
+    ).format(**standings.leader.metrics["protocol"])
+    axis = f"{standings.part} NDCG@20, with 95% intervals over users"
+    body = [f"<h1>{escape(title)}</h1>", f"<p class='verdict'>{escape(standings.verdict(with_folder=False))}</p>"]
     body += [f"<p>Failed: {escape(name)}. {escape(reason)}</p>" for name, reason in standings.failures.items()]
-    for name, table in _tables(standings).items():
-        body.append(f"<h2>{escape(name)}</h2><div>{table.reset_index().to_html(index=False, border=0)}</div>")
-    for name, svg in drawn.items():
-        source = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
-        body.append(f'<h2>{escape(name)}</h2><img alt="{escape(name)}" src="{source}">')
+    body.append(_picture(axis, plots.intervals(standings.mean[DECIDING], standings.intervals(), axis)))
+    body.append("<p>Models are tested user by user, so two may differ even where their intervals overlap.</p>")
+    body.append(f"<h2>{_caption(standings)}</h2><div>{_table(standings).to_html(index=False, border=0)}</div>")
+    body.append(f"<p>{escape(facts)} {_TEST} The leader's best run is {escape(str(standings.leader.folder))}</p>")
+    curves = (
+        {"Learning curves": plots.lines(standings.curves, "epoch", "validation NDCG@20")} if standings.curves else {}
+    )
+    body += [f"<h2>{escape(name)}</h2>{_picture(name, svg)}" for name, svg in {**pictures, **curves}.items()]
     head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{escape(title)}</title>'
     return (
         f'<!doctype html>\n<html lang="en"><head>{head}<style>{_STYLE}</style></head>\n<body>\n'
         + "\n".join(body)
         + "\n</body></html>\n"
     )
+
+
+def _picture(name: str, svg: bytes) -> str:
+    return f'<img alt="{escape(name)}" src="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}">'

@@ -7,6 +7,7 @@ from typing import Any
 from common.errors import InputError, unknown
 from gan_recsys.studies.comparing import compare
 from gan_recsys.studies.experiments import PAPERS
+from gan_recsys.studies.outcomes import Figures
 from gan_recsys.studies.report import reserve, write_report
 from gan_recsys.studies.standings import Standings
 
@@ -14,6 +15,11 @@ _LARGE = ("ml1m", "douban", "ciao", "epinions")
 # A quick pass shows that everything runs. Its figures mean nothing.
 _QUICK = {"data.name": "demo", "data.demo_users": 80, "data.demo_items": 60, "train.epochs": 1}
 _QUICK_ENTRIES = 2
+# As in each paper's tables.
+_FIGURES = {
+    "fmgan": Figures(("precision", "recall", "ndcg", "mrr"), (5, 20)),
+    "mbsgan": Figures(("precision", "recall", "ndcg"), (3, 20)),
+}
 
 
 def reproduce(
@@ -48,7 +54,7 @@ def reproduce(
     for name, experiment, preset, entries in plan:
         settings = {**experiment.data, **(_QUICK if quick else {}), **(overrides or {})}
         used = seeds or ([0] if quick or preset in _LARGE else [0, 1, 2])
-        comparison = compare(entries, preset, settings, used, folder, trials, experiment.measure)
+        comparison = compare(entries, preset, settings, used, folder, trials, experiment.measure, _FIGURES[paper])
         standings, title = Standings.of(comparison), f"{experiment.title} ({'synthetic data' if quick else preset})"
         first = {outcome.entry: outcome for outcome in comparison.outcomes if outcome.seed == used[0]}
         pictures = {experiment.title: experiment.draw(first)} if experiment.draw else {}

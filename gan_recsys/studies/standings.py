@@ -9,11 +9,13 @@ import pandas as pd
 from common.errors import InputError
 from common.evaluation.statistics import FEWEST_USERS, SIGNIFICANT, paired_p_values
 from common.evaluation.summary import labelled
-from gan_recsys.studies.comparing import Comparison, Outcome
+from gan_recsys.studies.comparing import Comparison
+from gan_recsys.studies.outcomes import DECIDING, Outcome
 
 VALIDATION = "validation ndcg@20"
 SECONDS = "fit seconds"
 P_VALUE = "p against winner"
+_NORMAL_95 = 1.96
 COUNTS = ("validation users", "users", "tail_users", "rated_rows", "seeds")  # of what the figures rest on
 
 
@@ -22,8 +24,10 @@ class Standings:
     """Tables with a row for each model, from the best on validation rows to the worst."""
 
     part: str  # the rows that the figures come from: "test" if there are any, or else "validation"
+    columns: list[str]  # the figures that were asked for
     mean: pd.DataFrame
     spread: pd.DataFrame  # the standard deviation over seeds; missing for a single seed
+    by_user: dict[str, pd.DataFrame]  # each user's figures, as the mean over seeds
     by_activity: pd.DataFrame  # mean NDCG@20
     users_by_activity: pd.Series
     curves: dict[str, pd.Series]  # validation NDCG@20 by epoch, of each model's first seed
@@ -42,9 +46,12 @@ class Standings:
         mean = runs.mean().sort_values(VALIDATION, ascending=False, kind="stable")
         members = {name: [outcome for outcome in outcomes if label(outcome) == name] for name in mean.index}
 
+        def by_user(rows: str) -> dict[str, pd.DataFrame]:
+            judged = {name: group for name, group in members.items() if rows in group[0].by_user}
+            return {name: sum(run.by_user[rows] for run in group) / len(group) for name, group in judged.items()}
+
         def p_values(rows: str) -> dict[str, float]:
-            by_user = {name: np.mean([run.by_user[rows] for run in group], 0) for name, group in members.items()}
-            return paired_p_values(by_user, mean.index[0])
+            return _p_values(by_user(rows), DECIDING, mean.index[0])
 
         reports = pd.DataFrame([_counts(outcome, part) for outcome in outcomes], labels).groupby("model").max()
         mean = mean.join(reports).assign(**{P_VALUE: pd.Series(p_values(part), dtype=float), "seeds": runs.size()})
@@ -59,8 +66,10 @@ class Standings:
         curves = {name: group[0].curves.get("validation/ndcg@20") for name, group in members.items()}
         return cls(
             part,
+            comparison.figures.columns,
             mean,
             runs.std().loc[mean.index],
+            by_user(part),
             pd.DataFrame(groups, labels).groupby("model").mean().loc[mean.index],
             pd.Series(sizes),
             {name: curve.dropna() for name, curve in curves.items() if curve is not None},
@@ -71,7 +80,25 @@ class Standings:
 
     @property
     def has_winner(self) -> bool:
-        return len(self.mean) > 1 and not self.level
+        return self.mean[VALIDATION].count() > 1 and not self.level
+
+    def is_clearly_best(self, model: str, column: str) -> bool:
+        """Whether it leads every other model in this figure by more than chance."""
+        if column not in self.by_user[model] or len(self.by_user[model]) < FEWEST_USERS or len(self.mean) < 2:
+            return False
+        is_best = self.mean[column].idxmax() == model
+        return is_best and max(_p_values(self.by_user, column, model).values()) < SIGNIFICANT
+
+    def intervals(self) -> pd.Series:
+        """Half the width of each model's 95% interval of NDCG@20, over the choice of users."""
+        return pd.Series({name: _NORMAL_95 * table[DECIDING].sem() for name, table in self.by_user.items()})
+
+    def users(self) -> pd.DataFrame:
+        """Each user's figures, for a CSV file."""
+        shown = {
+            name: table.filter([*dict.fromkeys([*self.columns, DECIDING])]) for name, table in self.by_user.items()
+        }
+        return pd.concat(shown, names=["model", "user"]).reset_index()
 
     def verdict(self, with_folder: bool = True) -> str:
         """Names a winner only if it beats every other model by more than chance."""
@@ -83,8 +110,13 @@ class Standings:
                 f"No winner: {name} leads, but {users:,} validation users cannot tell it from {', '.join(self.level)}."
             )
         else:
-            text = f"No winner: {name} had no rival. Its validation figures are over {users:,} users."
-        return f"{text} Its best run is {self.leader.folder}" if with_folder else text
+            text = f"No winner: {name} had no rival on validation rows. Its figures there are over {users:,} users."
+        for other in self.mean.index[self.mean[VALIDATION].isna()]:
+            is_level = self.mean.at[other, P_VALUE] >= SIGNIFICANT or len(self.by_user[other]) < FEWEST_USERS
+            is_ahead = self.mean.at[other, DECIDING] > self.mean.at[name, DECIDING]
+            relation = "level with" if is_level else "ahead of" if is_ahead else "behind"
+            text += f" On test rows, {other} is {relation} {name}."
+        return f"{text} The best run of {name} is {self.leader.folder}" if with_folder else text
 
     def cells(self, columns: list[str], plus_minus: str = " ± ") -> pd.DataFrame:
         """The columns that exist, as text: the mean and, with several seeds, the spread."""
@@ -112,15 +144,20 @@ def label(outcome: Outcome) -> str:
     return labelled(outcome.entry, outcome.metrics["protocol"])
 
 
+def _p_values(by_user: dict[str, pd.DataFrame], column: str, leader: str) -> dict[str, float]:
+    return paired_p_values({name: table[column].to_numpy() for name, table in by_user.items()}, leader)
+
+
 def _counts(outcome: Outcome, part: str) -> dict[str, int]:
-    report = outcome.metrics[part] | dict(outcome.extra) | {"validation users": outcome.metrics["validation"]["users"]}
+    report = outcome.metrics[part] | dict(outcome.extra)
+    report["validation users"] = outcome.metrics.get("validation", {}).get("users", 0)
     return {name: report[name] for name in COUNTS if name in report}
 
 
 def _figures(outcome: Outcome, part: str) -> dict[str, float]:
     figures = {**outcome.metrics[part], **outcome.extra}
     return {
-        VALIDATION: outcome.metrics["validation"]["ndcg@20"],
+        VALIDATION: outcome.metrics.get("validation", {}).get(DECIDING, np.nan),
         **{name: value for name, value in figures.items() if isinstance(value, float)},
-        SECONDS: outcome.metrics["fit_seconds"],
+        SECONDS: outcome.metrics.get("fit_seconds", np.nan),
     }

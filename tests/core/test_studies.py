@@ -73,9 +73,10 @@ def test_a_comparison_survives_a_failure_resumes_and_reports(data, tmp_path, mon
     assert results["ndcg@20 sd"].iloc[0] == pytest.approx(pd.Series(runs).std())
     assert results.at["itempop", "p against winner"] < 0.001
     assert f"over {results['validation users'].iloc[0]} users" in output and results["users"].min() > 100
-    assert f"1-5 (users: {results['users, training rows 1-5'].iloc[0]})" in output
+    assert results["users, training rows 1-5"].iloc[0] > 0
     page = (folder / "report.html").read_text(encoding="utf-8")
-    assert "&lt;b&gt;&amp;ratings.csv" in page and page.count('src="data:image/svg') == page.count("src=") == 3
+    assert "&lt;b&gt;&amp;ratings.csv" in page and page.count('src="data:image/svg') == page.count("src=") == 2
+    assert page.count("<table") == 1 and page.index("The winner") < page.index("<img") < page.index("<table")
     assert r"learning\_rate" in (folder / "results.tex").read_text()
 
     monkeypatch.setattr(Training, "finish", lambda training: pytest.fail("trained again"))

@@ -74,4 +74,10 @@ TRUST: Roles = {
     "weight": _ranked("weight trust trustvalue value strength sign rating score"),
 }
 TITLES: Roles = {"item": [*_ITEM[:-1], {"id"}, _ITEM[-1]], "title": [*_TITLE, _ITEM[-1], *_ranked("label description")]}
+RANKINGS: Roles = {
+    "user": _USER,
+    "item": _ITEM,
+    "rank": _ranked("rank position"),
+    "score": _ranked("score prediction"),
+}
 ID_LISTS: Roles = {"user": [*_USER[:3], {"id", "ids"}], "item": [*_ITEM, {"id", "ids"}]}

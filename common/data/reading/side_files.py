@@ -1,4 +1,4 @@
-"""Reading trust links, titles and lists of ids."""
+"""Reading trust links, titles, lists of ids and top-N lists."""
 
 import numpy as np
 import pandas as pd
@@ -53,6 +53,22 @@ def read_titles(source: Source, settings: DataSettings) -> pd.Series:
         raise InputError(f"{table.source} has no titles: {table.label(found['title'])} is empty.")
     table.log(found)
     return titles[~titles.index.duplicated()]
+
+
+def read_rankings(source: Source, encoding: str = "utf-8") -> pd.DataFrame:
+    """Columns user and item, with each user's best first: by rank, or else by score, or else as the rows stand."""
+    table = read_table(source, "lists", Hints(names.known(names.RANKINGS), encoding))
+    found = by_name(table, names.RANKINGS, {})
+    order = next((role for role in ("rank", "score") if role in found), None)
+    if not {"user", "item"} <= found.keys() or (order is None and free(table, found)):
+        raise InputError(f"{table.source} needs a header that names the columns user, item, and rank or score.")
+    rows = pd.DataFrame({role: values.present(table, found[role]) for role in ("user", "item")})
+    table.log(found)
+    if order is None:
+        return rows
+    keys = values.numbers(table, found[order], order)
+    table.refuse(np.isnan(keys), found[order], f"the {order} is missing.")
+    return rows.iloc[np.argsort(keys if order == "rank" else -keys, kind="stable")]
 
 
 def read_ids(source: Source, of: str, encoding: str = "utf-8", trained_name: str = "") -> tuple[pd.Index, bool]:
