@@ -7,13 +7,15 @@ python -m benchmarks.defaults --sets citeulike filmtrust --models fmgan ease
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 
 from benchmarks.data_sets import SETS
 from common.config import Config
 from common.data.dataset import Dataset
+from common.evaluation.statistics import SIGNIFICANT, paired_p_values
 from common.evaluation.summary import labelled
 from gan_recsys.configuration import model_config
 from gan_recsys.fitting import fit_dataset
@@ -24,6 +26,11 @@ _OURS = ("fmgan", "mbsgan", "mbsgan_no_graph")
 _RIVALS = ("ease", "ials", "trending")
 _TRIALS = 6
 _EASE_TRIAL_SIZE = 8000  # a larger solve takes minutes, so only the final one has no cap
+
+
+class Result(NamedTuple):
+    protocol: dict[str, Any]
+    by_user: np.ndarray  # test NDCG@20
 
 
 def main() -> None:
@@ -38,13 +45,14 @@ def main() -> None:
     print(f"| Test NDCG@20 | {' | '.join(args.models)} |\n|---|{'---|' * len(args.models)}")
     for name in args.sets:
         results = {model: _result(name, model, args.seed, args.workdir) for model in args.models}
-        rivals = [metrics["test"]["ndcg@20"] for model, metrics in results.items() if metrics and model in _RIVALS]
-        cells = [_cell(metrics, max(rivals, default=0) if model in _OURS else 0) for model, metrics in results.items()]
+        rivals = [result for model, result in results.items() if result and model in _RIVALS]
+        best = max(rivals, key=lambda result: result.by_user.mean(), default=None)
+        cells = [_cell(result, best if model in _OURS else None) for model, result in results.items()]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
-def _result(name: str, model: str, seed: int, folder: Path) -> dict[str, Any] | None:
-    """The run's metrics, or None where the model does not apply."""
+def _result(name: str, model: str, seed: int, folder: Path) -> Result | None:
+    """None where the model does not apply."""
     if model == "mbsgan_no_graph" and not SETS[name].has_graph:
         return None
     data, dataset = SETS[name].load(social=model == "mbsgan")
@@ -55,9 +63,9 @@ def _result(name: str, model: str, seed: int, folder: Path) -> dict[str, Any] | 
         config = _tuned(config, dataset, folder)
         data, dataset = SETS[name].load(social=False, validation_fraction=0)  # which spares a solve
         config = replace(config, data=data)
-    metrics = fit_dataset(config, dataset, folder / name, subfolder=True).metrics
+    run = fit_dataset(config, dataset, folder / name, subfolder=True).run
     jax.clear_caches()
-    return metrics
+    return Result(run.metrics["protocol"], np.array(run.test_by_user))
 
 
 def _tuned(config: Config, dataset: Dataset, folder: Path) -> Config:
@@ -68,11 +76,16 @@ def _tuned(config: Config, dataset: Dataset, folder: Path) -> Config:
     return replace(tuned, model=replace(tuned.model, max_size=None))
 
 
-def _cell(metrics: dict[str, Any] | None, best_rival: float) -> str:
-    if metrics is None:
+def _cell(result: Result | None, rival: Result | None) -> str:
+    """With the lead over the rival, which is in brackets if chance could explain it."""
+    if result is None:
         return ""
-    figure = metrics["test"]["ndcg@20"]
-    return labelled(f"{figure:.4f}", metrics["protocol"]) + (f" ({figure / best_rival - 1:+.1%})" if best_rival else "")
+    cell = labelled(f"{result.by_user.mean():.4f}", result.protocol)
+    if rival is None:
+        return cell
+    lead = f"{result.by_user.mean() / rival.by_user.mean() - 1:+.1%}"
+    p_value = paired_p_values({"ours": result.by_user, "rival": rival.by_user}, "rival")["ours"]
+    return f"{cell}, {lead}" if p_value < SIGNIFICANT else f"{cell} ({lead})"
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from fmgan_jax.paper import SETTINGS as FMGAN_PAPER
 
 Tree = dict[str, Any]
 
+MIXED_BLEND = "blend 0.1.0"  # which no later release trains
 _UNCORRECTED = {"model.correction": False}
 _ROW_GAME = ("zr_weight", "l2", "discriminator_l2")
 # The settings in which 0 meant auto and is now a real value.
@@ -50,7 +51,8 @@ def tuned_config(settings: Tree) -> Tree:
         tuned_on = load_dataset(parse(DataSettings, data), social=False).known_digest()
     except InputError:
         tuned_on = "rows that cannot be read now"
-    return _with_auto(settings) | _UNCORRECTED | {"tuned_on": tuned_on}
+    settings = settings if settings["model.name"] == "blend" else settings | _UNCORRECTED
+    return _with_auto(settings) | {"tuned_on": tuned_on}
 
 
 def _with_auto(settings: Tree) -> Tree:
@@ -75,6 +77,7 @@ def migrate(
     model = _sized(name, model, shape, positives)
     params, tables = arrays["params"], _renamed(arrays["tables"], _TABLES)
     if name == "blend":
+        model["name"] = MIXED_BLEND
         name, own = model["partner"], _sized(model["partner"], _PARTNERS[model["partner"]], shape, positives)
         model["partner_settings"] = ";".join(f"{key}={value}" for key, value in own.items())
     else:

@@ -41,7 +41,7 @@ from common.training import loop
 from common.training.code import code_digest
 from common.training.settings import scheduled
 from fmgan_jax import model as fmgan
-from gan_recsys import blend
+from gan_recsys import blend, format_1, format_1_blend
 from mbsgan_jax import model as mbsgan
 
 MODELS: dict[str, ModuleType] = {
@@ -88,6 +88,8 @@ def find(model: Any) -> tuple[str, Any]:
 
 def stored(name: str, given: Any) -> tuple[str, Any]:
     """As `find`, for a stored run. A folder never decides what code runs, so a user's own model must be given."""
+    if name == format_1.MIXED_BLEND:
+        return name, format_1_blend
     if given is None and name not in MODELS:
         raise InputError(f"This run is of the model {name}. Give its file with --model=FILE, or as model= in load.")
     return name, MODELS[name] if name in MODELS else find(given)[1]

@@ -25,11 +25,12 @@ from common.model.records import (
     Query,
     Scoring,
     Tables,
+    tables_alone,
 )
 from common.model.rows import Rows
 from common.settings import auto, filled
 
-_COPIES = 2  # of the inverse: on the host and on the device
+_COPIES = 2  # of the inverse: on the device, and on the host while it is worked out, saved or loaded
 _MEMORY_SHARE = 0.7  # the rest is for the data, the scores and other programs
 
 
@@ -65,7 +66,7 @@ def build(settings: Settings, shape: Shape) -> Model:
         )
 
     score = partial(_score_by_users, settings.l2) if by_users else partial(_score_by_items, shape.items)
-    return Model(Learning(prepare), Scoring(lambda params, tables: tables, score, serves_new_users=True))
+    return Model(Learning(prepare), Scoring(tables_alone, score, serves_new_users=True))
 
 
 def _solve_items(positives: sparse.csr_array, l2: float) -> Tables:

@@ -12,7 +12,7 @@ from jax import Array
 from common.data import item_graph
 from common.data.dataset import Shape, TrainingData
 from common.model.memory import require_memory
-from common.model.records import Learning, Model, Query, Scoring, Tables
+from common.model.records import Learning, Model, Query, Scoring, Tables, tables_alone
 from common.model.rows import Rows
 from common.settings import setting
 
@@ -39,4 +39,4 @@ def build(settings: Settings, shape: Shape) -> Model:
         low_pass = history.dot(tables["into"]) @ tables["out_of"].T
         return tables["holders"].dot(neighbours.T).T + settings.low_pass_weight * low_pass
 
-    return Model(Learning(prepare), Scoring(lambda params, tables: tables, score, serves_new_users=True))
+    return Model(Learning(prepare), Scoring(tables_alone, score, serves_new_users=True))

@@ -12,11 +12,12 @@ from common.data import item_graph, ridge, trend
 from common.data.dataset import TrainingData
 from common.data.events import pair_keys
 from common.model import windows
-from common.model.records import Query, Tables
+from common.model.memory import require_memory
+from common.model.records import DirectLinks, Query, Tables
 from common.model.rows import Rows
 
 LINKS = 128  # that an item keeps in each table of pairs
-_POPULAR, DIRECT_LINKS = 4096, 256  # the items with direct links, whose solve takes a second, and how many each keeps
+DIRECT_LINKS = 256  # likewise of direct links, which are dense before they are cut
 _BANDS = (0, 8, 32, 96, 256)  # edges in the spectrum, from broad tastes to narrow ones
 _SOON = 0.7 ** np.arange(6)  # weights by lag
 _RECENT, _RECENT_DECAY = 8, 0.7  # events, and what each keeps of the weight of the one after it
@@ -26,14 +27,14 @@ _PRIOR_USERS = 5  # who never came back, so that one user cannot give an item th
 _MOST_PASSED_ON = 256  # of a friend's items
 
 
-def evidence_tables(data: TrainingData) -> Tables:
+def evidence_tables(data: TrainingData, direct: DirectLinks) -> Tables:
     positives = data.positives
     degree = positives.sum(0)
     together = item_graph.held_together(positives, LINKS)
     tables: Tables = {
         "degree": degree,
         "together": Rows.of(together),
-        "direct": Rows.of(_direct_links(data)),
+        "direct": Rows.of(_direct_links(data, direct)),
         "spectrum": item_graph.spectrum(positives, _BANDS[-1], data.seed) * item_graph.inverse_root(degree)[:, None],
     }
     if data.is_ordered:
@@ -55,9 +56,11 @@ def evidence_tables(data: TrainingData) -> Tables:
     return tables
 
 
-def _direct_links(data: TrainingData) -> sparse.csr_array:
+def _direct_links(data: TrainingData, direct: DirectLinks) -> sparse.csr_array:
     """Among popular items, what is left of being held together once the others are accounted for. That is EASE."""
-    weights = ridge.item_weights(data.positives[:, :_POPULAR], ridge.usual_l2(data.shape))
+    popular = data.positives[:, : direct.items]
+    require_memory(popular.dtype.itemsize * popular.shape[1] ** 2)
+    weights = ridge.item_weights(popular, ridge.usual_l2(data.shape) if direct.l2 is None else direct.l2)
     blocks = [item_graph.strongest(sparse.csr_array(block), DIRECT_LINKS) for block in item_graph.row_blocks(weights)]
     return sparse.vstack(blocks, format="csr")
 

@@ -15,7 +15,7 @@ from common.data import trend
 from common.data.dataset import TrainingData
 from common.data.interactions import Interactions
 from common.evaluation.ranking import Audience, Lists, rank
-from common.model.records import Params, Query, Scoring, Tables
+from common.model.records import Params, Query, Scoring, Tables, tables_alone
 from common.model.rows import Rows
 from common.model.tables import everyone, history_rows, sequence_rows
 
@@ -41,6 +41,8 @@ class Scorer:
 
     @cached_property
     def weights(self) -> Any:
+        if self.scoring.freeze is tables_alone:
+            return self.tables
         with jax.default_matmul_precision("highest"):
             return _jit(self.scoring.freeze)(self.params, self.tables)
 

@@ -143,6 +143,11 @@ class Scoring(NamedTuple, Generic[Weights]):
     rater: Rater[Weights] | None = None
 
 
+def tables_alone(params: Params, tables: Tables) -> Tables:
+    """The `freeze` of a model that scores from its tables as they are. Unlike any other, it copies nothing."""
+    return tables
+
+
 def by_vectors(
     freeze: Callable[[Params, Tables], Weights], vectors: Vectors[Weights], serves_new_users: bool = False
 ) -> Scoring[Weights]:
@@ -168,8 +173,16 @@ class Schedule(NamedTuple):
     choices: tuple[float, ...] = ()
 
 
+class DirectLinks(NamedTuple):
+    """The part of the correction's evidence that is EASE."""
+
+    items: int = 4096  # the most popular, whose solve takes about a second
+    l2: float | None = None  # by default, EASE's own
+
+
 class Model(NamedTuple):
     learning: Learning
     scoring: Scoring[Any]
     schedule: Schedule = Schedule()
     corrects: bool = False  # `model.correction`, which the run sets
+    direct_links: DirectLinks = DirectLinks()

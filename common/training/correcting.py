@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 import jax
@@ -51,7 +52,7 @@ def candidates_of(scorer: Scorer, evidence: Tables, users: np.ndarray) -> Iterat
         found = find(
             scorer.weights, evidence, scorer.audience.query, np.resize(some, _USERS_IN_A_CALL).astype(np.int32)
         )
-        yield some, Candidates(*(np.asarray(part)[: len(some)] for part in found))
+        yield some, jax.tree.map(itemgetter(slice(len(some))), jax.device_get(found))
 
 
 @lru_cache(maxsize=1)
@@ -69,11 +70,12 @@ def _examples(scorer: Scorer, evidence: Tables, validation: Interactions, seed: 
     positives = validation.positives()
     users = np.random.default_rng(seed).permutation(Evaluator(scorer.seen, validation).users)
     ideal = np.cumsum(1 / np.log2(np.arange(_CUTOFF) + 2))[np.clip(np.bincount(positives.user), 1, _CUTOFF) - 1]
-    size, count, tables = min(len(users), _MOST_EXAMPLES), 0, {}
+    size, count = min(len(users), _MOST_EXAMPLES), 0
+    tables: Tables = {}
     for user, found in candidates_of(scorer, evidence, users):
-        real = positives.has(user[:, None], found.items) & (found.logits > -np.inf)
+        real = positives.has(user[:, None], np.asarray(found.items)) & (found.logits > -np.inf)
         kept = np.flatnonzero(real.any(1))[: size - count]
-        parts = {
+        parts: Tables = {
             "user": user,
             "logits": found.logits,
             "features": found.features,

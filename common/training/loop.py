@@ -145,7 +145,7 @@ class Training:
         scorer = self._complete(Scorer(self._model.scoring, self._average, tables, data))
         if not self._discriminator:
             return scorer
-        return with_correction(scorer, evidence_tables(learnt_from), self._discriminator)
+        return with_correction(scorer, evidence_tables(learnt_from, self._model.direct_links), self._discriminator)
 
     def _corrected(self, scorer: Scorer, users: int) -> Scorer:
         if not self._model.corrects:
@@ -153,7 +153,7 @@ class Training:
         if users < FEWEST_USERS:
             _log.info("The ranking is not corrected, as that takes %d users with validation rows.", FEWEST_USERS)
             return scorer
-        evidence, rounds = jax.device_put(evidence_tables(scorer.data)), self._settings.rounds
+        evidence, rounds = jax.device_put(evidence_tables(scorer.data, self._model.direct_links)), self._settings.rounds
         scorer, self.progress.corrections = best_correction(
             scorer, evidence, self._dataset.validation, rounds, self._seed
         )

@@ -69,7 +69,7 @@ _FMGAN_SETS = ("cfgan_ml100k", "cfgan_ciao", "ml1m")
 _SOCIAL_SETS = ("filmtrust", "douban", "ciao")
 # A correction would make up for a part that is left out, so studies of the generators go without it.
 _FMGAN_ALONE, _MBSGAN_ALONE = "fmgan:model.correction=False", "mbsgan:model.correction=False"
-_RIVALS = ("itempop", "ease", "ials", "blend")
+_RIVALS = ("itempop", "ease", "ials")
 
 PAPERS = {
     "fmgan": {

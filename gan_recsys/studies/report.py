@@ -23,7 +23,8 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 72em; margi
 .verdict { font-size: 1.25em; font-weight: 600 }
 div { overflow-x: auto } img { max-width: 100%; display: block; margin: 1em 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .3em .8em; text-align: right; white-space: nowrap; border-bottom: 1px solid #ddd }
+th, td { padding: .3em .5em; text-align: right; border-bottom: 1px solid #ddd }
+td + td { white-space: nowrap }
 th:first-child, td:first-child { text-align: left }
 """
 

@@ -1,11 +1,12 @@
-"""EASE, iALS and the blend against their textbook formulas."""
+"""EASE and iALS against their textbook formulas."""
 
 import jax
 import numpy as np
 import pytest
 from scipy import sparse
 
-from common.baselines import blend, ease, ials
+import gan_recsys
+from common.baselines import ease, ials
 from common.data import item_graph, ridge
 from common.data.dataset import Shape, TrainingData
 from common.data.events import Events
@@ -89,14 +90,10 @@ def test_ials_solves_its_normal_equations_on_both_sides():
     np.testing.assert_allclose(best(x.T, users), items, atol=1e-2)
 
 
-def test_the_blends_ends_rank_as_its_two_models_and_its_middle_ignores_their_scales():
-    rng, mix = np.random.default_rng(0), jax.jit(blend.mix)
-    logits, estimates, history = rng.normal(size=(5, 30)), rng.random((5, 30)), matrix(5, 30)
-
-    def order(scores):
-        return np.argsort(np.where(history > 0, np.inf, -scores), kind="stable")
-
-    np.testing.assert_array_equal(order(mix(logits, estimates, history, 0.0)), order(logits))
-    np.testing.assert_array_equal(order(mix(logits, estimates, history, 1.0)), order(estimates))
-    rescaled = mix(logits + 7 + 50 * history, 3 * estimates + 50 * history, history, 0.5)
-    np.testing.assert_allclose(rescaled, mix(logits, estimates, history, 0.5), atol=1e-4)
+def test_ease_takes_the_memory_that_there_is_and_holds_its_matrix_once(monkeypatch):
+    ratings = sparse.csr_array(matrix(70, 50))
+    whole = gan_recsys.fit(ratings, "ease")
+    assert whole.run.scorer.weights["item_weights"] is whole.run.scorer.tables["item_weights"]
+    monkeypatch.setattr(ease, "memory_left", lambda: 5000)
+    variants = [model.metrics["protocol"]["variant"] for model in (whole, gan_recsys.fit(ratings, "ease"))]
+    assert variants == ["", "capped at 20 items"]

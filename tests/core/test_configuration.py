@@ -81,6 +81,7 @@ LAYERS = [
     {"common.settings", "common.files"},
     {"common.data"},
     {"common.model"},
+    {"common.correction"},
     {"common.evaluation"},
     {"common.training"},
     {"common.config"},

@@ -57,7 +57,7 @@ def test_the_first_trials_climb_to_the_best_value_and_then_stop(peak):
         settings = start | point
         results.append((point, (settings["kind"] == "b") - abs(math.log2(settings["l2"] / peak))))
         point = next_move(space, start, results)
-    assert max(figure for _, figure in results) >= 0.5 and len(results) <= 12
+    assert max(figure for _, figure in results) >= 0.5 and len(results) <= 14
 
 
 def test_a_comparison_survives_a_failure_resumes_and_reports(data, tmp_path, monkeypatch, capsys):

@@ -42,7 +42,11 @@ def search_stage(ratings, settings=None, trust=None):
     config = model_config("itempop", "custom", ON | (settings or {}))
     dataset = load_dataset(config.data, social=trust is not None, ratings=ratings, trust=trust)
     model, data = models.resolve(config, dataset)[1], dataset.search_data()
-    return Scorer(model.scoring, {}, make_tables(model, data), data), evidence.evidence_tables(data), dataset
+    return (
+        Scorer(model.scoring, {}, make_tables(model, data), data),
+        evidence.evidence_tables(data, model.direct_links),
+        dataset,
+    )
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +103,9 @@ def test_a_new_user_and_a_stored_run_get_the_same_lists(model, tmp_path):
 @pytest.mark.parametrize("on_validation", [True, False])
 def test_the_evidence_never_holds_a_row_that_is_judged(on_validation, monkeypatch):
     shown = []
-    monkeypatch.setattr(loop, "evidence_tables", lambda data: shown.append(data) or evidence.evidence_tables(data))
+    monkeypatch.setattr(
+        loop, "evidence_tables", lambda data, direct: shown.append(data) or evidence.evidence_tables(data, direct)
+    )
     ratings = communities().assign(time=np.tile(np.arange(10), USERS))
     config = model_config("itempop", "custom", ON | {"data.split": "leave_one_out"})
     config = replace(config, data=replace(config.data, train_on_validation=on_validation))
@@ -150,6 +156,14 @@ def test_the_evidence_is_bounded_for_each_item():
     tables = search_stage(dense.assign(time=np.arange(len(dense))))[1]
     longest = {name: int(tables[name].length.max()) for name in ("together", "after", "before", "next", "direct")}
     assert longest == dict.fromkeys(longest, evidence.LINKS) | {"direct": evidence.DIRECT_LINKS}
+
+
+def test_the_blend_is_its_partner_with_settings_for_the_direct_links():
+    config = model_config("blend", "custom", {"model.max_size": 30, "model.partner_settings": "hidden=8"})
+    dataset = load_dataset(config.data, social=False, ratings=communities())
+    config, model = models.resolve(config, dataset)
+    direct = evidence.evidence_tables(dataset.search_data(), model.direct_links)["direct"]
+    assert model.corrects and len(direct.start) == 30 and "hidden=8;" in config.model.partner_settings
 
 
 BRIEF = ON | {"model.factors": 8, "train.epochs": 2, "train.final_share": 1, "train.checkpoint_seconds": 0}

@@ -35,7 +35,7 @@ USER = np.arange(USERS)
 def one_pass(settings):
     """The generator's pass over all users, the gradients of its loss, and the scores, at the start of training."""
     shape = Shape(USERS, ITEMS, HELD.sum(), 0)
-    model, scoring, _ = build(sized_for_sets(settings, SimpleNamespace(shape=shape)), shape)
+    model, scoring, *_ = build(sized_for_sets(settings, SimpleNamespace(shape=shape)), shape)
 
     @jax.jit
     def run(key, tables):

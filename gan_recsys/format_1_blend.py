@@ -1,4 +1,4 @@
-"""Two models' scores, mixed with a weight that the validation rows choose."""
+"""How a blend that release 0.1.0 stored scores: by a mix of its partner's chances and EASE's scores."""
 
 from typing import Any
 
@@ -6,21 +6,19 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from common.baselines import ease
 from common.baselines.layers import unit
-from common.data.dataset import TrainingData
-from common.model.records import Model, Params, Query, Scoring, Tables
+from common.data.dataset import Shape
+from common.model.records import Learning, Model, Params, Query, Scoring, Tables
+from gan_recsys import blend
+from gan_recsys.blend import Settings
 
-# The closed-form model's share. The first is the one in force while the other model trains.
-SHARES = (0.0, 0.2, 0.35, 0.5, 0.65, 0.8, 1.0)
 _FLOOR = 1e-30
 
 
-def blend(trained: Model, closed_form: Model) -> Model:
-    """Mixes a model whose scores are logits with a closed-form one whose scores estimate 0 or 1."""
-    first, second = trained.scoring, closed_form.scoring
-
-    def prepare(data: TrainingData) -> Tables:
-        return trained.learning.prepare(data) | closed_form.learning.prepare(data)
+def build(settings: Settings, shape: Shape) -> Model:
+    first = blend.build(settings, shape).scoring
+    second = ease.build(ease.Settings(settings.l2, settings.max_size), shape).scoring
 
     def freeze(params: Params, tables: Tables) -> tuple[Any, Any, Array]:
         return first.freeze(params, tables), second.freeze({}, tables), tables["choice"]
@@ -34,11 +32,7 @@ def blend(trained: Model, closed_form: Model) -> Model:
 
         return jax.lax.cond(share > 0, mixed, lambda: logits)
 
-    return Model(
-        trained.learning._replace(prepare=prepare),
-        Scoring(freeze, score, first.serves_new_users and second.serves_new_users),
-        trained.schedule._replace(choices=SHARES),
-    )
+    return Model(Learning(), Scoring(freeze, score, serves_new_users=True))
 
 
 def mix(logits: Array, estimates: Array, history: Array, share: Array) -> Array:
