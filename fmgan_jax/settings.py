@@ -9,6 +9,8 @@ from common.settings import auto, filled, setting
 
 _STEPS_IN_A_RUN = 3000  # after which validation figures level off
 _FEWEST_EPOCHS, _MOST_EPOCHS = 10, 120
+# With this few users, validation is noisy enough to favour a barely trained model by chance. So it chooses late.
+_FEW_USERS = 2000
 _STEPS_IN_AN_EPOCH = 8  # at least: the average of the weights moves only once an epoch
 _SMALLEST_BATCH, _LARGEST_BATCH = 8, 256
 _RATE_FOR_ONE_STEP, _HIGHEST_RATE = 0.04, 0.01
@@ -95,8 +97,10 @@ def sized_for_sets(settings: Settings, data: TrainingData) -> Settings:
 def schedule(settings: Settings, shape: Shape, epochs: int | None = None) -> Schedule:
     """Unless `epochs` is given, there are fewer where they hold many steps."""
     most = _POOLED_EPOCHS if is_pooled(settings, shape) else _MOST_EPOCHS
+    is_late = not epochs and shape.users < _FEW_USERS
     epochs = epochs or min(max(_STEPS_IN_A_RUN // _steps(settings, shape), _FEWEST_EPOCHS), most)
-    return Schedule(epochs, _batch_size(settings, shape), patience=epochs // 2, averaging=settings.averaging)
+    patience, warm_up = epochs // 2, epochs // 2 if is_late else 0
+    return Schedule(epochs, _batch_size(settings, shape), patience, warm_up, settings.averaging)
 
 
 def weight_decay(settings: Settings, shape: Shape) -> float:

@@ -108,6 +108,7 @@ def _coded_lists(path: str, dataset: Dataset, users: np.ndarray, figures: Figure
     longest, lengths = max(figures.cutoffs), np.bincount(row, minlength=len(users))
     notes = {
         "rows list an item that the user already has, and are passed over": np.sum(is_judged & is_barred),
+        "rows are of users with no training rows, and are passed over": np.sum(user < 0),
         "rows list an unknown item, and are misses": np.sum(item < 0),
         f"test users have under {longest} items, and their empty places are misses": np.sum(lengths < longest),
     }
