@@ -24,6 +24,7 @@ from gan_recsys.configuration import model_config
 
 # The race to MultiVAE's accuracy. Neither side validates.
 _BRIEF = ("--config.train.epochs=3", "--config.data.validation_fraction=0")
+_ALONE = "--config.model.correction=false"  # no peer has a second stage
 _SASREC_SECONDS, _MOST_EPOCHS = 900, 8
 
 
@@ -59,11 +60,9 @@ class Races:
         yield Race("MBSGAN step on Ciao", "PyTorch", ours.seconds, theirs["seconds"], _floor_note(ours))
 
     def torch_command(self) -> Iterator[Race]:
-        ran, ndcg = self._train("fmgan.py:ml1m")
+        ran, ndcg = self._train("fmgan.py:ml1m", _ALONE)
         note = f"NDCG@5 {ndcg:.3f}, {ran.gigabytes:.1f} GB"
-        yield Race(
-            "The whole default ml1m command", "100 PyTorch steps", ran.seconds, 100 * self._paper_step.theirs, note
-        )
+        yield Race("The whole ml1m command", "100 PyTorch steps", ran.seconds, 100 * self._paper_step.theirs, note)
 
     def recbole(self) -> Iterator[Race]:
         config = model_config("bpr", "ml1m")
@@ -121,7 +120,7 @@ class Races:
         )
         theirs = self._peer("rectools", "rectools_sasrec", seconds=_SASREC_SECONDS)
         for epochs in range(1, _MOST_EPOCHS + 1):
-            ran, ndcg = self._train("fmgan.py:ml1m_next", f"--config.train.epochs={epochs}", figure="ndcg@10")
+            ran, ndcg = self._train("fmgan.py:ml1m_next", _ALONE, f"--config.train.epochs={epochs}", figure="ndcg@10")
             if ndcg >= theirs["ndcg@10"]:
                 break
         note = f"NDCG@10 {ndcg:.3f} in {epochs} epochs against {theirs['ndcg@10']:.3f} in {theirs['epochs']:.1f}"
