@@ -9,7 +9,7 @@ from common.data.events import Events
 
 BLOCK = 512  # rows of a product that exist at one time
 _LONGEST_HISTORY = 1024  # items. Pairs grow with the square of a history, so a longer one is sampled.
-_ROUNDS = 3  # of subspace iteration: more change no figure
+_ROUNDS = 3  # of subspace iteration, each of which passes over all ratings twice
 _SPARE = 16  # vectors at least, which speed up the last that are kept
 _NOISE = 1e-6  # of the largest eigenvalue; a weaker direction is rounding error
 
