@@ -22,6 +22,7 @@ def setting(
     choices: Sequence[T] = (),
     search: tuple[float, float] | list[T] | None = None,
     memory: bool = False,
+    of_ratings: bool = False,
     **bounds: float,
 ) -> T:
     """A dataclass field whose values have the type of `default`.
@@ -31,10 +32,11 @@ def setting(
         choices: The only valid values.
         search: What tuning tries: a list of values or a (low, high) range, on a log scale if low is above 0.
         memory: Whether to name this setting when the model would not fit in memory.
+        of_ratings: Whether it has an effect only on data with ratings or counts, so that tuning skips it elsewhere.
         **bounds: Any of `at_least`, `above`, `at_most` and `below`.
     """
     about = {"kind": type(default), "choices": choices, "search": search, "memory": memory, "bounds": bounds}
-    return dataclasses.field(default=default, metadata=about)
+    return dataclasses.field(default=default, metadata=about | {"of_ratings": of_ratings})
 
 
 def auto(kind: type[T], **options: Any) -> T:

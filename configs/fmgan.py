@@ -1,4 +1,4 @@
-"""FMGAN. The preset names a data set, and NAME_paper follows the paper to the letter.
+"""FMGAN. The preset names a data set, and NAME_paper follows the paper's equations and its Table 2.
 
 python -m launch.main --config=configs/fmgan.py:ml1m
 """
@@ -49,7 +49,6 @@ def get_config(preset: str) -> ConfigDict:
         return config
     hidden, learning_rate, batch_size = _TABLE_2[preset]
     config = preset_config(preset, PRESETS, "fmgan", paper_settings(hidden, learning_rate))
-    config.data.min_rating = 3.0
     config.train.batch_size = batch_size
     return config
 

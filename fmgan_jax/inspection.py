@@ -22,7 +22,7 @@ def filter_values(settings: Settings, shape: Shape, params: Params, tables: Tabl
     history = SparseHistory(settings, tables["history"].take(user), power).dense(shape.items)
     if has_no_additions(settings):
         generator = paper.Generator(settings, shape.users, shape.items)
-        return generator.apply(params["generator"], user, history, method="preference")
+        return generator.apply(params["generator"], user, history, tables["id_order"], method="preference")
 
     def around_filter(generator: Generator) -> tuple[Array, Array]:
         layer = generator.input_layer

@@ -12,7 +12,7 @@ from jax import Array
 from common.data.dataset import Shape
 from common.model import records
 from common.model.hiding import hide
-from common.model.optimiser import adamw, train_states
+from common.model.optimiser import train_states
 from common.model.records import Batch, ItemVectors, Learning, Model, Params, Query, SharedPass, States, Tables, Update
 from fmgan_jax.discriminator import Discriminator
 from fmgan_jax.filter import FourierFilter
@@ -48,19 +48,19 @@ class Generator(nn.Module):
         self.layers = [nn.Dense(settings.hidden, dtype=settings.dtype) for _ in range(settings.depth - 1)]
         self.output = nn.Dense(self.items, dtype=settings.dtype, kernel_init=nn.initializers.normal(0.02))
 
-    def __call__(self, user: Array, condition: Array) -> Array:
+    def __call__(self, user: Array, condition: Array, order: Array) -> Array:
         """Users [batch] and their condition [batch, items] -> logits [batch, items]."""
-        return self.output(self.hidden(user, condition)).astype(jnp.float32)
+        return self.output(self.hidden(user, condition, order)).astype(jnp.float32)
 
-    def hidden(self, user: Array, condition: Array) -> Array:
-        hidden = self.preference(user, condition)[1]
+    def hidden(self, user: Array, condition: Array, order: Array) -> Array:
+        hidden = self.preference(user, condition, order)[1]
         for layer in self.layers:
             hidden = nn.relu(layer(hidden))
         return hidden
 
-    def preference(self, user: Array, condition: Array) -> tuple[Array, Array]:
-        """The preference vector [V u; c], before and after the filter."""
-        preference = jnp.hstack([self.item_vectors.attend(self.user_vectors(user)), condition])
+    def preference(self, user: Array, condition: Array, order: Array) -> tuple[Array, Array]:
+        """The preference vector [V u; c], before and after the filter, which runs along the items in this `order`."""
+        preference = jnp.hstack([self.user_vectors(user) @ self.item_vectors(order).T, condition[:, order]])
         return preference, self.filter(preference) if self.settings.filter else preference
 
 
@@ -121,8 +121,8 @@ def build(settings: Settings, shape: Shape) -> Model:
 
     def init(key: Array, tables: Tables) -> States:
         (first, second), row = jax.random.split(key), jnp.zeros((1, shape.items))
-        variables = generator.init(first, jnp.zeros(1, jnp.int32), row)
-        return players(settings, variables, second, row, adamw(settings.learning_rate))
+        variables = generator.init(first, jnp.zeros(1, jnp.int32), row, tables["id_order"])
+        return players(settings, variables, second, row, optax.adam(settings.learning_rate))
 
     def begin_epoch(params: Params, tables: Tables, key: Array) -> Tables:
         return {"sampled": hide(tables["history"].binary(), unsampled_share(settings), key)}
@@ -130,20 +130,21 @@ def build(settings: Settings, shape: Shape) -> Model:
     def generate(params: Params, tables: Tables, batch: Batch) -> Generated:
         sampled = tables["sampled"].take(batch.index).dense(shape.items)
         condition = batch.uniform(NOISE, shape.items) if settings.condition == "noise" else jnp.maximum(sampled, 0)
-        return rebuilt(condition, jnp.abs(sampled), generator.apply(params["generator"], batch.index, condition))
+        logits = generator.apply(params["generator"], batch.index, condition, tables["id_order"])
+        return rebuilt(condition, jnp.abs(sampled), logits)
 
-    def query_vectors(variables: Params, query: Query) -> Array:
+    def query_vectors(frozen: tuple[Params, Array], query: Query) -> Array:
         is_noise = settings.condition == "noise"
         condition = fixed_noise(query.user, shape.items) if is_noise else query.history.binary().dense(shape.items)
-        return exact.apply(variables, query.user, condition, method="hidden")
+        return exact.apply(frozen[0], query.user, condition, frozen[1], method="hidden")
 
-    def item_vectors(variables: Params) -> ItemVectors:
-        return ItemVectors(variables["params"]["output"]["kernel"].T, variables["params"]["output"]["bias"])
+    def item_vectors(frozen: tuple[Params, Array]) -> ItemVectors:
+        output = frozen[0]["params"]["output"]
+        return ItemVectors(output["kernel"].T, output["bias"])
 
+    shared, vectors = SharedPass(("generator",), generate), records.Vectors(query_vectors, item_vectors)
     return Model(
-        Learning(
-            init=init, updates=updates(settings), generate=SharedPass(("generator",), generate), begin_epoch=begin_epoch
-        ),
-        records.by_vectors(lambda params, tables: params["generator"], records.Vectors(query_vectors, item_vectors)),
+        Learning(lambda data: {"id_order": data.id_order}, init, updates(settings), shared, begin_epoch),
+        records.by_vectors(lambda params, tables: (params["generator"], tables["id_order"]), vectors),
         schedule(settings, shape, EPOCHS),
     )

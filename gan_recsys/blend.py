@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar
 
 from common.data.dataset import Shape, TrainingData
-from common.data.ridge import usual_l2
 from common.model.records import DirectLinks, Model
+from common.model.ridge import usual_l2
 from common.settings import AUTO, auto, filled, parse, setting
 from fmgan_jax import model as fmgan
 from mbsgan_jax import model as mbsgan
@@ -37,8 +37,8 @@ def sized(settings: Settings, data: TrainingData) -> Settings:
     return filled(replace(settings, partner_settings=spelt), l2=usual_l2(data.shape))
 
 
-def variant(settings: Settings, shape: Shape) -> str:
-    return f"{settings.partner} with its discriminator"
+def variant(settings: Settings, shape: Shape) -> list[str]:
+    return [settings.partner, *_PARTNERS[settings.partner].variant(_partner_settings(settings), shape)]
 
 
 def build(settings: Settings, shape: Shape) -> Model:

@@ -12,6 +12,7 @@ from common.errors import InputError, unknown
 from common.settings import parse
 from common.training.settings import TrainSettings
 from gan_recsys import format_1, models
+from gan_recsys.mixtures import MIXTURES
 
 _INSTALLED = Path(__file__).parent.parent
 
@@ -44,6 +45,8 @@ def load_config(spec: str, overrides: Mapping[str, Any] | None = None, module: A
 
 def model_config(model: Any, preset: str, overrides: Mapping[str, Any] | None = None) -> Config:
     """The config of any model under a preset. "fmgan_paper" is FMGAN under the preset's "_paper" form."""
+    if isinstance(model, str) and model in MIXTURES:
+        return model_config(model.partition("+")[0], preset, MIXTURES[model] | flatten(overrides or {}))
     form = "_paper" if isinstance(model, str) and model.endswith("_paper") else ""
     name, module = models.find(model.removesuffix(form) if form else model)
     file = next((path for path in _own_files() if path.stem == name), _INSTALLED / "configs" / "baselines.py")

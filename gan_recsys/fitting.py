@@ -17,6 +17,7 @@ from common.data.loading import files_read, load_dataset, load_titles
 from common.data.reading.formats import Source
 from common.errors import InputError
 from common.evaluation.evaluator import CUTOFFS, Evaluator
+from common.evaluation.friends import report_friends
 from common.evaluation.newcomers import report_newcomers
 from common.model.memory import naming_remedies
 from common.training import hosts
@@ -102,6 +103,7 @@ def fit_dataset(
         test = Evaluator(dataset.known, dataset.test).report(scorer)
         reports = {"validation": progress.validation, "test": test.figures}
         reports["new_users"] = report_newcomers(scorer, dataset.newcomers, config.data)
+        reports["friends"] = report_friends(scorer, dataset.test_links)
         metrics: dict[str, Any] = {name: report for name, report in reports.items() if report}
         metrics["protocol"] = dataset.protocol | {
             "model": config.model_name,

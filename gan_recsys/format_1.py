@@ -84,6 +84,7 @@ def migrate(
         own = model
     if name == "fmgan":
         params = params | {"generator": {"params": _fmgan_generator(params["generator"]["params"], own)}}
+        tables["id_order"] = np.arange(items, dtype=np.int32)  # the paper's filter ran from the most popular item
     elif name == "mbsgan" and own["objective"] == "paper":
         params = _mbsgan_paper(params, tables["social"]["rank"], items)
     elif name != "mbsgan":  # the baselines' networks were plain dicts, and are Flax modules
@@ -118,6 +119,7 @@ def _sized(name: str, settings: Tree, shape: dict[str, int], positives: pd.DataF
         return fill(discriminator_hidden=settings["hidden"], head=items)
     if name == "mbsgan":
         return fill(
+            hidden_trust=0.0,
             width=2 ** round(math.log2(min(max(history, 32), 128))),
             vectors=max(4096, interactions // 64),
             social_vectors=settings["vectors"] or max(4096, links // 64),

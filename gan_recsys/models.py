@@ -22,10 +22,14 @@ from common.baselines import (
     ganrec,
     gcgan,
     gfcf,
+    gnndsr,
     ials,
     irgan,
     itempop,
+    light_social,
+    lightgcn,
     linear_next,
+    multvae,
     rsgan,
     sasrec,
     sbpr,
@@ -54,6 +58,8 @@ MODELS: dict[str, ModuleType] = {
     "blend": blend,
     "bpr": bpr,
     "fism": fism,
+    "multvae": multvae,
+    "lightgcn": lightgcn,
     "cfgan": cfgan,
     "irgan": irgan,
     "sbpr": sbpr,
@@ -63,6 +69,8 @@ MODELS: dict[str, ModuleType] = {
     "esrf": esrf,
     "ganrec": ganrec,
     "gcgan": gcgan,
+    "gnndsr": gnndsr,
+    "light_social": light_social,
     "trending": trending,
     "buy_again": buy_again,
     "linear_next": linear_next,
@@ -132,9 +140,11 @@ def _built(build: Any, settings: Any, shape: Shape) -> Model:
 
 def variant(config: Config, shape: Shape) -> str:
     """What a table must say beside the model's name, if the run is not simply the method of that name."""
-    own = getattr(config.module, "variant", lambda settings, shape: "")(config.model, shape)
-    is_added = config.correction and not getattr(config.model, "corrected_by_default", False)
-    return ", ".join(filter(None, (own, "with our discriminator" if is_added else "")))
+    own = getattr(config.module, "variant", lambda settings, shape: [])(config.model, shape)
+    is_usual = getattr(config.model, "corrected_by_default", False)
+    if is_usual and not config.correction:
+        return ", ".join([*own, "generator alone"])
+    return ", ".join([*own, "with our discriminator"] if config.correction and not is_usual else own)
 
 
 def digest(config: Config) -> str:

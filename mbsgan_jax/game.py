@@ -13,6 +13,7 @@ from jax import Array
 
 from common.data.dataset import Shape
 from common.model.records import Batch, Params, Tables, Update
+from common.model.top_k import top_k
 from mbsgan_jax.settings import Settings
 
 SMALL = nn.initializers.variance_scaling(0.1, "fan_out", "uniform")  # first scores near 0 make every target a candidate
@@ -53,7 +54,7 @@ def play(
     """Proposes as candidates the k `targets` with the highest `logits`, other than those `barred`."""
     positives, negatives, plays = pairs
     k = min(positives.shape[1], len(targets))
-    top = jax.lax.top_k(jnp.where(barred, -jnp.inf, jax.lax.stop_gradient(logits)), k)[1]
+    top = top_k(jnp.where(barred, -jnp.inf, jax.lax.stop_gradient(logits)), k)[0]
     judged = jnp.hstack([positives[:, :k], targets[top], negatives[:, :k]])
     return Round(user, jnp.take_along_axis(logits, top, 1), judged, plays)
 

@@ -17,6 +17,7 @@ _PAIRED = 256  # the most popular items, which have a free weight for each pair
 _PAIR_STEP = 3  # makes those weights learn this much faster than the vectors
 # The learnt gains' first values: of popularity and the neighbours' counts, and inside and outside the co-ratings' log.
 _GAINS, _CO_RATING_GAINS = (0.5, 3.0), (5.0, 2.0)
+_SOCIAL_GAINS = (4.0, 30.0, 1.5)  # likewise of trusting the user, and inside and outside the common neighbours' log
 
 
 class Generator(nn.Module):
@@ -57,6 +58,25 @@ class Generator(nn.Module):
         if counts is None:
             counts = profile.add_neighbour_counts(space["normalised"], jnp.zeros_like(logits), place=place)
         return user, logits + neighbours_gain * counts
+
+
+class SocialGenerator(nn.Module):
+    """The generator of the social space, plus direct terms for who trusts the user and for common neighbours."""
+
+    settings: Settings
+    users: int
+    with_vector: int
+
+    @nn.compact
+    def __call__(self, base: Array, profile: Profile, space: Tables, task: Task | None) -> tuple[Array, Array]:
+        """As `Generator`."""
+        place = None if task is None else task.pool.place
+        zeros = jnp.zeros((len(base), self.users if task is None else len(task.pool.columns)))
+        trusts_back = space["trusters"].take(profile.user).add_to(zeros, place)
+        common = profile.add_neighbour_counts(space["normalised"], zeros, place=place)
+        user, logits = Generator(self.settings, self.users, self.with_vector)(base, profile, space, task, common)
+        of_trust, inner, outer = Gains(_SOCIAL_GAINS)(profile)
+        return user, logits + of_trust * trusts_back + outer * jnp.log1p(inner * common)
 
 
 class ItemPaths(nn.Module):

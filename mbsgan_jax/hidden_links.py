@@ -26,14 +26,14 @@ from common.model.records import (
 )
 from common.model.rows import Rows
 from mbsgan_jax import game, ratings
-from mbsgan_jax.generators import Generator, ItemGenerator
+from mbsgan_jax.generators import Generator, ItemGenerator, SocialGenerator
 from mbsgan_jax.likelihood import likelihood_loss
 from mbsgan_jax.profile import Profile
 from mbsgan_jax.recency import with_recency
 from mbsgan_jax.sampling import sample_pairs
 from mbsgan_jax.settings import Settings, schedule
 from mbsgan_jax.spaces import make_spaces
-from mbsgan_jax.tasks import Task, item_task, social_task
+from mbsgan_jax.tasks import Task, hide_trust, item_task, social_task
 
 _SOCIAL_DRAWS = 128  # the users beyond the head that a step scores
 _BLANK_SHARE = 0.1  # of users with neighbours show no items at all, which teaches serving from friends alone
@@ -71,8 +71,9 @@ def _learning(settings: Settings, shape: Shape) -> Learning:
     def begin_epoch(params: Params, tables: Tables, key: Array) -> Tables:
         """The histories with hidden items valued 0, and with each item marked -1 if hidden and 1 if not."""
         history = hide(_weighted(settings, tables["history"]), settings.hidden_share, key)
+        trust = hide_trust(tables, settings.hidden_trust if "social" in weights else 0, jax.random.fold_in(key, 1))
         shown, marks = jnp.maximum(history.values, 0), jnp.where(history.values < 0, -1.0, 1.0)
-        return {"shown": history.with_values(shown), "marks": history.with_values(marks)}
+        return trust | {"shown": history.with_values(shown), "marks": history.with_values(marks)}
 
     def generate(params: Params, tables: Tables, batch: Batch) -> dict[str, Any]:
         """A round of each game, and under "likelihood" the weighted sum of both likelihood losses."""
@@ -82,7 +83,7 @@ def _learning(settings: Settings, shape: Shape) -> Learning:
         item_pairs, social_pairs, dropout, blank = jnp.split(draws, [2 * k, 4 * k, 4 * k + settings.width], 1)
         bands = jax.random.uniform(batch.shared_key, (settings.draws + _SOCIAL_DRAWS,))
         dropout = (dropout >= settings.dropout) / (1 - settings.dropout)
-        neighbours = tables["neighbours"].take(user)
+        neighbours = tables["shown_neighbours"].take(user)
         blank = (blank[:, 0] < _BLANK_SHARE) & (neighbours.length > 0)
         profile = _profile(settings, shape, user, tables["shown"].take(user).emptied(blank), neighbours)
 
@@ -92,7 +93,7 @@ def _learning(settings: Settings, shape: Shape) -> Learning:
         if "social" not in weights:
             return {"item": played, "likelihood": likelihood}
         space = tables["social"]
-        task = social_task(space, user, bands[settings.draws :])
+        task = social_task(tables, user, bands[settings.draws :])
         mapped, logits = social_generator.apply(params["social_generator"], base, profile, space, task)
         social, social_likelihood = _play(mapped, logits, task, sample_pairs(space["sampling"], user, social_pairs))
         return {"item": played, "social": social, "likelihood": likelihood + weights["social"] * social_likelihood}
@@ -147,7 +148,8 @@ def _scoring(settings: Settings, shape: Shape) -> Scoring[Frozen]:
 
 def _generators(settings: Settings, shape: Shape) -> tuple[Any, Any]:
     """Typed Any because Flax declares one return type for `apply`, whatever the module returns."""
-    return ItemGenerator(settings, shape.items), Generator(settings, shape.users, settings.social_vectors)
+    social = SocialGenerator if settings.hidden_trust else Generator
+    return ItemGenerator(settings, shape.items), social(settings, shape.users, settings.social_vectors)
 
 
 def _weighted(settings: Settings, history: Rows) -> Rows:
@@ -157,4 +159,5 @@ def _weighted(settings: Settings, history: Rows) -> Rows:
 
 def _profile(settings: Settings, shape: Shape, user: Array, history: Rows, *neighbours: Rows) -> Profile:
     shown = history.left_of(settings.vectors) if settings.vectors < shape.items else history
-    return Profile(user, shown, neighbours, 1 + shown.dot(jnp.ones((shape.items, 1))))
+    degree = sum((rows.dot(jnp.ones((shape.users, 1))) for rows in neighbours), jnp.ones(1))
+    return Profile(user, shown, neighbours, 1 + shown.dot(jnp.ones((shape.items, 1))), degree)

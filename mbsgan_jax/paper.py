@@ -1,4 +1,4 @@
-"""MBSGAN as its paper gives it (Zhang et al., 2023). docs/mbsgan.md lists the choices that the paper leaves open.
+"""Our reconstruction of MBSGAN (Zhang et al., 2023), whose algorithm is missing. docs/mbsgan.md lists the choices.
 
 Equations 1 and 2 are in mapping.py, equation 5 in sampling.py, and the discriminators and the losses in game.py.
 """
@@ -29,7 +29,7 @@ from common.model.records import (
     Vectors,
     by_vectors,
 )
-from mbsgan_jax import ratings
+from mbsgan_jax import ratings, shared_tables
 from mbsgan_jax.game import SMALL, Discriminator, Round, play, product, spaces, updates
 from mbsgan_jax.mapping import Mapping
 from mbsgan_jax.sampling import sample_pairs, sampling_tables
@@ -45,12 +45,14 @@ class Generator(nn.Module):
     targets: int
 
     @nn.compact
-    def __call__(self, base: Array) -> tuple[Array, Array]:
-        """Base vectors -> mapped vectors [batch, width] and logits [batch, targets]."""
+    def __call__(self, base: Array, chosen: Array | None = None) -> tuple[Array, Array]:
+        """Base vectors -> mapped vectors [batch, width], and logits of all targets or of those `chosen` [batch, n]."""
         user = Mapping(name="mapping")(base) if self.settings.mapping else base
         vectors = self.param("vectors", SMALL, (self.targets, self.settings.width))
         bias = self.param("bias", nn.initializers.zeros, (self.targets,))
-        return user, product(user, vectors, self.settings.dtype) + bias
+        if chosen is None:
+            return user, product(user, vectors, self.settings.dtype) + bias
+        return user, jnp.sum(user[:, None] * vectors[chosen], 2) + bias[chosen]
 
 
 def build(settings: Settings, shape: Shape) -> Model:
@@ -76,7 +78,8 @@ def build(settings: Settings, shape: Shape) -> Model:
         networks = {"base": base.init(next(keys), user)}
         for space in weights:
             networks[f"{space}_generator"] = generators[space].init(next(keys), vector)
-            networks[f"{space}_discriminator"] = discriminators[space].init(next(keys), vector, user[:, None])
+            if not settings.shared_tables:
+                networks[f"{space}_discriminator"] = discriminators[space].init(next(keys), vector, user[:, None])
         return train_states(
             optax.chain(optax.add_decayed_weights(settings.l2), optax.adam(settings.learning_rate)), **networks
         )
@@ -88,8 +91,15 @@ def build(settings: Settings, shape: Shape) -> Model:
         for stream, space in enumerate(weights):
             mapped, logits = generators[space].apply(params[f"{space}_generator"], vectors)
             pairs = sample_pairs(tables[space], user, batch.uniform(stream, 2 * settings.k))
-            rounds[space] = play(mapped, logits, jnp.arange(targets[space]), pairs)
+            played = play(mapped, logits, jnp.arange(targets[space]), pairs)
+            # The same logits again, by a path whose gradient does not pass over every target.
+            candidates = jnp.hsplit(played.targets, 3)[1]
+            logits = generators[space].apply(params[f"{space}_generator"], vectors, candidates)[1]
+            rounds[space] = played._replace(logits=logits)
         return rounds
+
+    def judge(space: str, params: Params, user: Array, chosen: Array) -> Array:
+        return generators[space].apply(params[f"{space}_generator"], base.apply(params["base"], user), chosen)[1]
 
     def serve(space: str, frozen: tuple[Params, Tables], query: Query) -> tuple[Array, Array]:
         exact: Any = Generator(replace(settings, dtype="float32"), targets[space])
@@ -106,6 +116,8 @@ def build(settings: Settings, shape: Shape) -> Model:
         SharedPass(trained_together, generate),
         examples=lambda tables: int(tables["history"].length.sum()),
     )
+    if settings.shared_tables:
+        learning = learning._replace(updates=shared_tables.updates(weights, judge), generate=SharedPass((), generate))
     scoring = by_vectors(lambda params, tables: (params, tables), vectors)._replace(
         score_friends=(lambda frozen, query: serve("social", frozen, query)[1]) if "social" in weights else None,
         rater=ratings.rater(vectors, shape.items),

@@ -18,13 +18,9 @@ class Profile(NamedTuple):
 
     user: Array  # int32 [batch]
     shown: Rows  # the items that have a vector, valued by their weight, which is 0 if they are hidden
-    neighbours: tuple[Rows, ...]  # the users they trust or are trusted by, in one or more parts
+    neighbours: tuple[Rows, ...]  # the users they trust or are trusted by, in parts; valued 0 if hidden and else 1
     size: Array  # [batch, 1]: 1 + the total weight of `shown`
-
-    @property
-    def degree(self) -> Array:
-        """[batch, 1]: 1 + the number of neighbours."""
-        return 1.0 + jnp.column_stack([rows.length for rows in self.neighbours]).sum(1, keepdims=True)
+    degree: Array  # [batch, 1]: 1 + the number of neighbours that are not hidden
 
     @property
     def activity(self) -> Array:

@@ -45,6 +45,11 @@ class Settings:
     mapping: bool = setting(True)
     # Without the social game there is no social generator or discriminator. Friends still inform the item generator.
     social_game: bool = setting(True)
+    # With "paper": whether each discriminator scores with its generator's vectors, or has its own.
+    shared_tables: bool = setting(False)
+    # With "hidden_links": the share of the trust links that is hidden, for the social generator to predict. At 0, it
+    # predicts the links that it is shown, and has no term for who trusts the user.
+    hidden_trust: float = setting(0.15, at_least=0, below=1)
     # With "hidden_links": whether the item generator has its direct terms from item to item.
     item_paths: bool = setting(True)
     # With "hidden_links": whether validation may add recency and trend. Auto is true where the split goes by time.

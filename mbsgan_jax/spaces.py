@@ -3,7 +3,9 @@
 import numpy as np
 from scipy import sparse
 
+from common.data import item_graph
 from common.data.dataset import TrainingData
+from common.data.events import pair_keys
 from common.model.records import Tables
 from common.model.rows import Rows
 from mbsgan_jax.sampling import sampling_tables
@@ -26,20 +28,33 @@ def make_spaces(settings: Settings, data: TrainingData) -> Tables:
     positives, trust = data.positives, data.trust
     order = np.argsort(-trust.sum(0), kind="stable")
     trusted, selves = trust[:, order].sorted_indices(), sparse.eye_array(len(order), format="csr")[:, order]
-    item, social = _space(settings, positives, positives), _space(settings, trusted, trusted + selves)
+    neighbours = trust.maximum(trust.T).sorted_indices()
+    item = _space(settings, positives, positives, passed_on=positives)
+    social = _space(settings, trusted, trusted + selves, passed_on=neighbours[:, order].sorted_indices())
     item |= {"normalised_head": _passed_on(_normalised(positives)[:, :HEAD])}
     social |= {"links": Rows.of(trusted), "rank": np.argsort(order).astype(np.int32)}
+    social |= {"trusters": Rows.of(trust.T.tocsr()[:, order]), "rests_on": _rests_on(neighbours, trust, order)}
     if settings.item_paths:
         item |= _co_ratings(positives, settings.vectors)
-    return {"item": item, "social": social, "neighbours": Rows.of(trust.maximum(trust.T))}
+    return {"item": item, "social": social, "neighbours": Rows.of(neighbours)}
 
 
-def _space(settings: Settings, links: sparse.csr_array, barred: sparse.csr_array) -> Tables:
+def _rests_on(neighbours: sparse.csr_array, trust: sparse.csr_array, order: np.ndarray) -> np.ndarray:
+    """For each entry of `neighbours`, the entry of "links" that alone makes it one, or -1 if they trust the user."""
+    user, neighbour = neighbours.nonzero()
+    links = np.sort(pair_keys(*trust[:, order].nonzero()))
+    entry = np.searchsorted(links, pair_keys(user, np.argsort(order)[neighbour]))
+    return np.where(np.isin(pair_keys(neighbour, user), pair_keys(*trust.nonzero())), -1, entry).astype(np.int32)
+
+
+def _space(
+    settings: Settings, links: sparse.csr_array, barred: sparse.csr_array, passed_on: sparse.csr_array
+) -> Tables:
     popularity = np.log1p(links.sum(0))
     return {
         "sampling": sampling_tables(links, barred, settings.sampling == "popularity"),
         "popularity": popularity - popularity[:HEAD].mean(),
-        "normalised": _passed_on(_normalised(links)),
+        "normalised": _passed_on(_normalised(passed_on)),
     }
 
 
@@ -54,9 +69,7 @@ def _degree_weights(links: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _normalised(links: sparse.csr_array) -> sparse.csr_array:
-    user, target = _degree_weights(links)
-    values = np.repeat(user, np.diff(links.indptr)) * target[links.indices]
-    return sparse.csr_array((values, links.indices, links.indptr), links.shape)
+    return item_graph.scaled(links, *_degree_weights(links))
 
 
 def _co_ratings(positives: sparse.csr_array, items: int) -> Tables:

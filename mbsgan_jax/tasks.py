@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from common.model.hiding import hide
 from common.model.pools import Pool, widening_pool
 from common.model.records import Tables
 from common.model.rows import Rows
@@ -28,10 +29,23 @@ def item_task(tables: Tables, user: Array, blank: Array, uniform: Array) -> Task
     return Task(pool, marks < 0, marks > 0, _weight(rows))
 
 
-def social_task(space: Tables, user: Array, uniform: Array) -> Task:
-    """Predict the trusted users, from among everybody else."""
-    pool, rows = widening_pool(uniform, len(space["rank"]), _SOCIAL_HEAD), space["links"].take(user)
-    return Task(pool, pool.values(rows) > 0, pool.columns == space["rank"][user, None], _weight(rows))
+def social_task(tables: Tables, user: Array, uniform: Array) -> Task:
+    """Predict the trusted users who are hidden, from among those whom the user is not shown to trust."""
+    rank, rows = tables["social"]["rank"], tables["trust_marks"].take(user)
+    pool = widening_pool(uniform, len(rank), _SOCIAL_HEAD)
+    marks = pool.values(rows)
+    return Task(pool, marks < 0, (marks > 0) | (pool.columns == rank[user, None]), _weight(rows))
+
+
+def hide_trust(tables: Tables, share: float, key: Array) -> Tables:
+    """The links marked -1 if hidden and 1 if not, and the neighbours valued 0 where only a hidden link made them so."""
+    links, neighbours, rests_on = tables["social"]["links"], tables["neighbours"], tables["social"]["rests_on"]
+    if not share:
+        return {"trust_marks": links.with_values(-links.values), "shown_neighbours": neighbours}
+    marks = hide(links, share, key)
+    is_shown = (rests_on < 0) | (marks.values[rests_on] > 0)
+    shown = neighbours.with_values(neighbours.values.at[: len(rests_on)].set(is_shown))
+    return {"trust_marks": marks, "shown_neighbours": shown}
 
 
 def _weight(links: Rows) -> Array:

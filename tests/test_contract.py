@@ -22,6 +22,7 @@ from gan_recsys.fitting import fit_dataset
 
 IN_ORDER = ("fmgan:next_items", "sasrec", "fmlprec", "linear_next")
 NOT_PERSONAL = ("itempop", "trending", "buy_again")  # with no repeats, the last is the trending list
+BY_RATING = ("gnndsr", "light_social")  # the planted ratings are random, so test_rating_models.py has their pattern
 PLANTED = [f"i{item}" for item in range(planted.ITEMS)]
 SETTINGS = {
     "fmgan:next_items": {
@@ -36,9 +37,12 @@ SETTINGS = {
     "sasrec": {"model.window": 4, "model.factors": 16, "model.learning_rate": 0.01, "train.epochs": 10},
     "fmlprec": {"model.window": 4, "model.factors": 16, "model.learning_rate": 0.01, "train.epochs": 10},
     "linear_next": {"model.l2": 5},
-    # At their default weights, these would barely use the graph.
-    "sbpr": {"model.social_share": 0.5, "train.validate_every": 40},
-    "rsgan": {"model.social_share": 0.5},
+    "multvae": {"model.hidden": 32, "model.factors": 8, "model.learning_rate": 0.01, "train.epochs": 30},
+    "lightgcn": {"model.factors": 8, "train.epochs": 20},
+    "gnndsr": {"model.factors": 4, "model.window": 2, "model.depth": 1, "train.epochs": 2},
+    "light_social": {"model.factors": 4, "model.depth": 1, "train.epochs": 2},
+    "sbpr": {"train.validate_every": 40},
+    # At its default weight, it would barely use the graph.
     "daso": {"model.social_weight": 3, "model.cycle_weight": 1, "model.decay": 0.5, "model.factors": 8},
 }
 
@@ -94,6 +98,8 @@ def share_in_community(lists):
 
 
 def test_recovers_the_planted_pattern(fitted):
+    if fitted.name in BY_RATING:
+        pytest.skip("it ranks by rating")
     lists = fitted.recommender.recommend([f"u{user}" for user in range(planted.USERS)], top_n=2, allow=PLANTED)
     if fitted.name in NOT_PERSONAL:
         scores = lists.groupby("item")["score"].agg(["min", "max"])
@@ -109,8 +115,8 @@ def test_recovers_the_planted_pattern(fitted):
 
 
 def test_a_social_model_learns_what_only_the_graph_shows(fitted):
-    if not fitted.social:
-        pytest.skip("it reads no graph")
+    if not fitted.social or fitted.name in BY_RATING:
+        pytest.skip("it reads no graph, or ranks by rating")
     assert share_in_community(fitted.recommender.recommend(planted.QUIET, top_n=2)) > 0.6  # with no graph, 0.25
 
 

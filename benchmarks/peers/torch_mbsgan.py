@@ -81,11 +81,25 @@ class Generators(nn.Module):
         self.social = Space(tables, "social", settings["vectors"], width, 128, 128)
         self.learnt = nn.Linear(width + 3, width, bias=False)
         self.pairs, self.powers = nn.Parameter(torch.zeros(PAIRED, PAIRED)), nn.Parameter(torch.zeros(3, 3))
+        self.social_powers = nn.Parameter(torch.zeros(3, 3))
+        self.hide_trust()
+
+    def hide_trust(self) -> None:
+        """Once an epoch, so it is not timed."""
+        tables, rests_on = self.tables, self.tables["social/rests_on"]
+        is_shown = torch.rand(len(tables["social/links/values"])) >= self.settings["hidden_trust"]
+        tables["social/links/values"] = 2.0 * is_shown - 1
+        kept, owner = (rests_on < 0) | is_shown[rests_on], torch.repeat_interleave(tables["neighbours/length"])
+        length = torch.bincount(owner[kept], minlength=len(tables["neighbours/length"]))
+        columns = tables["neighbours/columns"][: len(kept)][kept]
+        shown = {"start": length.cumsum(0) - length, "length": length, "columns": columns, "values": columns}
+        tables |= {f"shown_neighbours/{name}": part for name, part in shown.items()}
 
     def forward(self, user: Tensor) -> list[tuple[Tensor, ...]]:
         """For each space: mapped vectors, logits, targets, and the marks of hidden and of shown links."""
         tables, settings, count = self.tables, self.settings, len(user)
-        neighbours, degree = entries(tables, "neighbours", user)[:2], 1.0 + tables["neighbours/length"][user, None]
+        neighbours = entries(tables, "shown_neighbours", user)[:2]
+        degree = 1.0 + tables["shown_neighbours/length"][user, None]
         blank = (torch.rand(count) < 0.1) & (degree[:, 0] > 1)
         row, column, rating = entries(tables, "history", user)
         shown = (torch.rand(len(row)) >= settings["hidden_share"]) & ~blank[row]
@@ -113,21 +127,15 @@ class Generators(nn.Module):
         item_round = mapped, logits, target, marks < 0, marks > 0, tables["history/length"][user]
 
         target, place, counts = self.social.draw_columns(neighbours, degree.rsqrt())
-        row, column, ones = entries(tables, "social/links", user)
-        trusted, self_ = (
-            dense(row, place[column], ones, count, len(target)) > 0,
-            target == tables["social/rank"][user, None],
+        marks, trusts_back = (
+            dense(row, place[column], values, count, len(target))
+            for row, column, values in (entries(tables, f"social/{name}", user) for name in ("links", "trusters"))
         )
-        return [
-            item_round,
-            (
-                *self.social(base, activity, target, counts),
-                target,
-                trusted,
-                self_,
-                tables["social/links/length"][user],
-            ),
-        ]
+        mapped, logits = self.social(base, activity, target, counts)
+        of_trust, inner, outer = gains(self.social_powers, (4.0, 30.0, 1.5), activity)
+        logits = logits + of_trust * trusts_back + outer * torch.log1p(inner * counts)
+        barred = (marks > 0) | (target == tables["social/rank"][user, None])
+        return [item_round, (mapped, logits, target, marks < 0, barred, tables["social/links/length"][user])]
 
 
 class Discriminator(nn.Module):

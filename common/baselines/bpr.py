@@ -4,11 +4,11 @@ from jax import Array
 
 from common.baselines import pairs
 from common.baselines.factors import factors_in
-from common.baselines.pairs import Settings
+from common.baselines.pairs import Settings, variant
 from common.data.dataset import Shape
 from common.model.records import Batch, Model, Params, Tables, Update
 
-__all__ = ["Settings", "build"]
+__all__ = ["Settings", "build", "variant"]
 
 
 def build(settings: Settings, shape: Shape) -> Model:

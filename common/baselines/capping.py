@@ -6,9 +6,9 @@ from jax import Array
 from common.data.dataset import Shape
 
 
-def capped(head: int, shape: Shape) -> str:
+def capped(head: int, shape: Shape) -> list[str]:
     """The label of a run that models only `head` items, if there are more."""
-    return f"capped at {head:,} items" if head < shape.items else ""
+    return [f"capped at {head:,} items"] if head < shape.items else []
 
 
 def with_tail(scores: Array, items: int) -> Array:

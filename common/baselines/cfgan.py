@@ -74,7 +74,7 @@ def sized(settings: Settings, data: TrainingData) -> Any:
     return row_game.sized(settings if settings.scheme == "zr" else filled(settings, zr_weight=_MASKED_ZR_WEIGHT), data)
 
 
-def variant(settings: Settings, shape: Shape) -> str:
+def variant(settings: Settings, shape: Shape) -> list[str]:
     return capped(settings.max_items, shape)
 
 

@@ -12,7 +12,6 @@ from common.baselines import factors, policy_game
 from common.baselines.factors import Factorisation, Factors
 from common.baselines.layers import GLOROT
 from common.data.dataset import Shape
-from common.model.optimiser import adamw, train_states
 from common.model.pools import even_pool
 from common.model.records import (
     Batch,
@@ -35,25 +34,13 @@ _FRIEND_POOL_SHARE = 4  # the pool of users is this many times smaller than that
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(policy_game.Settings):
     social: ClassVar[bool] = True
 
-    # The length of every vector, and the width of the mappings.
-    factors: int = setting(64, at_least=1, memory=True)
-    # Adam's step size.
-    learning_rate: float = setting(0.03, above=0, search=(5e-3, 0.1))
-    # AdamW's weight decay.
-    decay: float = setting(2.0, at_least=0, search=(0.5, 4.0))
-    # The epochs in which the generators learn without a reward.
-    warm_up: int = setting(10, at_least=0)
-    # The weight that the likelihood keeps afterwards, against 1 for the reward. 0 is the paper's game.
-    likelihood_weight: float = setting(1.0, at_least=0)
     # The weight of the game over friends, against 1 for that over items.
     social_weight: float = setting(0.1, at_least=0, search=(0.01, 1.0))
     # The weight λ of the cycle loss.
     cycle_weight: float = setting(0.1, at_least=0, search=(0.01, 10.0))
-    # The most items that one step scores. It scores a quarter as many users.
-    pool: int = setting(4096, at_least=8)
 
 
 class Mapping(nn.Module):
@@ -102,6 +89,10 @@ class Generator(Domains):
         return self.into_history(vectors) if domain == "history" else self.into_friends(vectors)
 
 
+def variant(settings: Settings, shape: Shape) -> list[str]:
+    return ["an adaptation", *(["DASO + likelihood"] if settings.likelihood_weight else [])]
+
+
 def build(settings: Settings, shape: Shape) -> Model:
     generator: Any = Generator(shape, settings.factors)
     discriminator: Any = Domains(shape, settings.factors)
@@ -111,11 +102,8 @@ def build(settings: Settings, shape: Shape) -> Model:
 
     def init(key: Array, tables: Tables) -> States:
         first, second = jax.random.split(key)
-        return train_states(
-            adamw(settings.learning_rate, settings.decay),
-            generator=generator.init(first, jnp.zeros(1, jnp.int32), method="cycle_loss"),
-            discriminator=discriminator.init(second),
-        )
+        variables = generator.init(first, jnp.zeros(1, jnp.int32), method="cycle_loss")
+        return policy_game.players(settings, shape, variables, discriminator.init(second))
 
     def generate(params: Params, tables: Tables, batch: Batch) -> Generated:
         generated = {}
@@ -137,9 +125,7 @@ def build(settings: Settings, shape: Shape) -> Model:
         loss = settings.cycle_weight * generator.apply(params["generator"], batch.index, method="cycle_loss")
         for domain, (columns, logits, real) in generated.items():
             rewards = jax.nn.softplus(judges[domain].of_shared_items(batch.index, columns))
-            likelihood = policy_game.likelihood_loss(logits, real)
-            played = policy_game.policy_loss(rewards, logits, real) + settings.likelihood_weight * likelihood
-            loss += jnp.where(batch.epoch < settings.warm_up, likelihood, played)
+            loss += policy_game.generator_loss(settings, rewards, logits, real, batch)
         return loss
 
     return Model(
@@ -149,5 +135,5 @@ def build(settings: Settings, shape: Shape) -> Model:
         factors.scoring(
             lambda params, tables: generator.apply(params["generator"], "history", slice(None), method="chooser")
         ),
-        factors.schedule_by_users(shape, epochs=30, warm_up=settings.warm_up),
+        policy_game.schedule(settings, shape),
     )

@@ -78,6 +78,10 @@ class Diffusion(nn.Module):
         return Factors(jnp.hstack([start.users, *users]), jnp.hstack([start.items, *items]), start.bias)
 
 
+def variant(settings: Settings, shape: Shape) -> list[str]:
+    return ["an adaptation", *pairs.variant(settings, shape)]
+
+
 def build(settings: Settings, shape: Shape) -> Model:
     diffusion: Any = Diffusion(settings.depth)
 

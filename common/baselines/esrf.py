@@ -6,13 +6,11 @@ from typing import Any, ClassVar, NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
-from scipy import sparse
 
 from common.baselines import pairs
 from common.baselines.factors import Factors, factors_in, small_vectors
-from common.baselines.layers import gumbel_softmax, unit
+from common.baselines.layers import gumbel_softmax, interaction_graph, unit
 from common.baselines.motifs import motif_graph
 from common.baselines.neighbours import as_table, row_shares
 from common.data.dataset import Shape, TrainingData
@@ -75,17 +73,17 @@ class Generator(nn.Module):
         return jnp.sum(total[:, None] * total[candidates], 2) * selector[:, candidates]
 
 
+def variant(settings: Settings, shape: Shape) -> list[str]:
+    return ["an adaptation", *pairs.variant(settings, shape)]
+
+
 def build(settings: Settings, shape: Shape) -> Model:
     generator: Any = Generator()
 
     def prepare(data: TrainingData) -> Tables:
-        positives = data.positives
-        graph = row_shares(motif_graph(positives, data.trust, settings.candidates))
+        graph = row_shares(motif_graph(data.positives, data.trust, settings.candidates))
         candidates, strength = as_table(graph, settings.candidates)
-        by_user, by_item = (sparse.diags_array(np.maximum(positives.sum(axis), 1) ** -0.5) for axis in (1, 0))
-        edges = (by_user @ positives @ by_item).tocsr()
-        graphs = {"motifs": Rows.of(graph), "to_users": Rows.of(edges), "to_items": Rows.of(edges.T.tocsr())}
-        return graphs | {"candidates": candidates, "strength": strength}
+        return interaction_graph(data) | {"motifs": Rows.of(graph), "candidates": candidates, "strength": strength}
 
     def init(key: Array, tables: Tables) -> States:
         return train_states(adamw(settings.learning_rate), generator=generator.init(key, tables))

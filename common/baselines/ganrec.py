@@ -35,10 +35,14 @@ _SLOWER = 4  # the generator's rate is this many times lower, so that the discri
 
 @dataclass(frozen=True)
 class Settings(pairs.Settings):
-    # The number of walks from each positive, whose ends the generator picks from.
+    # The penalty on the vectors of each draw. Hard negatives need a larger one than even ones.
+    l2: float = setting(0.1, at_least=0, search=(0.01, 0.4))
+    # Adam's step size.
+    learning_rate: float = setting(0.005, above=0, search=(1e-3, 0.04))
+    # The number of walks from each positive, whose ends the generator picks from, with as many random items.
     candidates: int = setting(4, at_least=2)
     # The share of the discriminator's loss that is on the picked negative; the rest is BPR's. 1 is the paper's loss.
-    hard_share: float = setting(0.05, at_least=0, at_most=1, search=(0.02, 1.0))
+    hard_share: float = setting(1.0, at_least=0, at_most=1)
 
 
 class Generated(NamedTuple):
@@ -60,6 +64,10 @@ class Generator(nn.Module):
         return _WIDTH * jnp.sum(of_users[users, None] * paired, 2)  # products of three unit vectors are small
 
 
+def variant(settings: Settings, shape: Shape) -> list[str]:
+    return ["an adaptation", *(["GANRec + BPR"] if settings.hard_share < 1 else []), *pairs.variant(settings, shape)]
+
+
 def build(settings: Settings, shape: Shape) -> Model:
     generator: Any = Generator()
 
@@ -73,12 +81,13 @@ def build(settings: Settings, shape: Shape) -> Model:
 
     def generate(params: Params, tables: Tables, batch: Batch) -> Generated:
         users, items, _ = drawn = pairs.draw(tables, batch)
-        to_user, to_item, noise = batch.uniform(_WALK, 3, settings.candidates).swapaxes(0, 1)
+        to_user, to_item, to_any, *noise = batch.uniform(_WALK, 5, settings.candidates).swapaxes(0, 1)
         via = tables["holders"].take(items[:, 0]).sample(to_user)
         candidates = tables["history"].take(via.ravel()).sample(to_item.reshape(-1, 1)).reshape(via.shape)
+        candidates = jnp.hstack([candidates, (to_any * shape.items).astype(jnp.int32)])
         candidates = jnp.where(tables["history"].take(users).contains(candidates), items[:, 1:], candidates)
         logits = generator.apply(params["generator"], tables, users, items[:, 0], candidates)
-        place = gumbel_softmax(logits, jnp.ones(1), noise, 1.0).argmax(1)
+        place = gumbel_softmax(logits, jnp.ones(1), jnp.hstack(noise), 1.0).argmax(1)
         return Generated(drawn, candidates, jax.nn.softmax(logits), candidates[jnp.arange(len(users)), place])
 
     def discriminator_loss(params: Params, generated: Generated, tables: Tables, batch: Batch) -> Array:

@@ -57,8 +57,8 @@ class Discriminator(nn.Module):
         return [output(jnp.hstack([row, convolve(to_users, row, real, items)]))[:, 0] for row in rows]
 
 
-def variant(settings: Settings, shape: Shape) -> str:
-    return ", ".join(filter(None, ("an adaptation", capped(settings.max_items, shape))))
+def variant(settings: Settings, shape: Shape) -> list[str]:
+    return ["an adaptation", *capped(settings.max_items, shape)]
 
 
 def build(settings: Settings, shape: Shape) -> Model:

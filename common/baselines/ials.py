@@ -19,6 +19,7 @@ from common.model.records import (
     by_vectors,
 )
 from common.model.rows import Rows
+from common.model.tables import history_rows
 from common.settings import auto, filled, setting
 
 _STEPS = 4  # of conjugate gradients in each solve
@@ -35,6 +36,8 @@ class Settings:
     alpha: float = auto(float, at_least=0, search=(0.3, 300.0))
     # The ridge penalty on every vector. Auto goes by the strength of chance.
     l2: float = auto(float, at_least=0, search=(3.0, 3000.0))
+    # Alpha is multiplied by exp(this times the positive's rating or count, standardised among that user's).
+    rating_weight: float = setting(0.0, at_least=0, at_most=2, search=[0.0, 0.1, 0.25, 0.5], of_ratings=True)
     # Times that the users and then the items are solved for.
     sweeps: int = setting(8, at_least=1)
 
@@ -45,15 +48,23 @@ def sized(settings: Settings, data: TrainingData) -> Settings:
     return filled(settings, l2=(1 + settings.alpha) * _NOISE_MARGIN * _noise(data.positives))
 
 
+def variant(settings: Settings, shape: Shape) -> list[str]:
+    return ["reads ratings"] if settings.rating_weight else []
+
+
 def build(settings: Settings, shape: Shape) -> Model:
+    def with_alphas(rows: Rows) -> Rows:
+        return rows.with_values(settings.alpha * jnp.exp(settings.rating_weight * rows.values))
+
     def prepare(data: TrainingData) -> Tables:
         require_memory(_COPIES * 4 * settings.factors * (shape.users + shape.items))
         start = np.random.default_rng(data.seed).standard_normal((shape.items, settings.factors), np.float32) / 10
-        history, holders = Rows.of(data.positives), Rows.of(data.positives.T.tocsr())
-        return {"items": _alternate(history, holders, start, settings.alpha, settings.l2, settings.sweeps)}
+        history = history_rows(data.pairs)
+        holders = Rows.of(history.matrix(shape.items).T.tocsr())
+        return {"items": _alternate(with_alphas(history), with_alphas(holders), start, settings.l2, settings.sweeps)}
 
     # Known and new users alike are solved for from their history.
-    vectors: Vectors[Array] = Vectors(lambda white, query: solve(query.history, white, settings.alpha), ItemVectors)
+    vectors: Vectors[Array] = Vectors(lambda white, query: solve(with_alphas(query.history), white), ItemVectors)
     return Model(Learning(prepare), by_vectors(lambda params, tables: tables["items"], vectors, serves_new_users=True))
 
 
@@ -64,12 +75,12 @@ def _noise(positives: sparse.csr_array) -> float:
 
 
 @jax.jit
-def _alternate(history: Rows, holders: Rows, items: Array, alpha: float, l2: float, sweeps: int) -> Array:
+def _alternate(history: Rows, holders: Rows, items: Array, l2: float, sweeps: int) -> Array:
     """The items' vectors after all sweeps, whitened."""
 
     def best_vectors(rows: Rows, others: Array) -> Array:
         white, basis = whiten(others, l2)
-        return solve(rows, white, alpha) @ basis.T
+        return solve(rows, white) @ basis.T
 
     items = jax.lax.fori_loop(0, sweeps, lambda _, items: best_vectors(holders, best_vectors(history, items)), items)
     return whiten(items, l2)[0]
@@ -82,16 +93,17 @@ def whiten(vectors: Array, l2: float) -> tuple[Array, Array]:
     return vectors @ basis, basis
 
 
-def solve(rows: Rows, white: Array, alpha: float) -> Array:
-    """Each row's p [rows, factors] in (I + α Σ qqᵀ) p = (1 + α) Σ q, summing over the whitened vectors of its columns.
+def solve(rows: Rows, white: Array) -> Array:
+    """Each row's p [rows, factors] in (I + Σ α qqᵀ) p = Σ (1 + α) q, where α are its values and q its columns' vectors.
 
-    Conjugate gradients need no matrix per row, and few steps because every eigenvalue is between 1 and 1 + α.
+    Conjugate gradients need no matrix per row, and few steps: whitening puts every eigenvalue between 1 and 1 + α.
     """
 
     def times(vectors: Array) -> Array:
         def visit(total: Array, row: Array, entry: Array, real: Array) -> Array:
             others = real[:, :, None] * white[rows.columns[entry]]
-            return total.at[row].add(alpha * jnp.sum(_inner(vectors[row, None], others) * others, 1))
+            weights = rows.values[entry][:, :, None] * _inner(vectors[row, None], others)
+            return total.at[row].add(jnp.sum(weights * others, 1))
 
         return rows.fold(visit, vectors)
 
@@ -102,7 +114,7 @@ def solve(rows: Rows, white: Array, alpha: float) -> Array:
         residual -= length * image
         return solution + length * direction, residual, residual + _inner(residual, residual) / error * direction
 
-    target = (1 + alpha) * rows.binary().dot(white)
+    target = rows.dot(white, lambda alpha: 1 + alpha)
     return jax.lax.fori_loop(0, _STEPS, step, (jnp.zeros_like(target), target, target))[0]
 
 

@@ -14,10 +14,10 @@ from scipy import sparse
 from common.baselines.capping import capped, with_tail
 from common.data.dataset import Shape, TrainingData
 from common.data.events import Events
-from common.data.ridge import ridge_inverse
 from common.model import windows
 from common.model.memory import require_memory
 from common.model.records import Learning, Model, Query, Scoring, Tables
+from common.model.ridge import ridge_inverse
 from common.model.sequences import check_has_times
 from common.model.tables import sequence_rows
 from common.settings import setting
@@ -35,7 +35,7 @@ class Settings:
     max_size: int = setting(12_500, at_least=1, memory=True)
 
 
-def variant(settings: Settings, shape: Shape) -> str:
+def variant(settings: Settings, shape: Shape) -> list[str]:
     return capped(settings.max_size, shape)
 
 

@@ -2,7 +2,8 @@
 
 from scipy import sparse
 
-from common.baselines.neighbours import product_blocks, strongest
+from common.baselines.neighbours import closest
+from common.data.item_graph import row_blocks
 
 _SHARED_ITEMS = 5  # users with more in common than this are linked even if neither trusts the other
 
@@ -19,10 +20,11 @@ def triangles(trust: sparse.csr_array) -> sparse.csr_array:
 
 def motif_graph(positives: sparse.csr_array, trust: sparse.csr_array, count: int) -> sparse.csr_array:
     """Each user's `count` strongest links in the sum of the trust graph and all ten motifs."""
-    alike = strongest(positives, positives.T, count)
+    alike = closest(positives, positives.T, count)
     total = trust + triangles(trust) + _product_at(positives, positives.T, trust) + alike * (alike > _SHARED_ITEMS)
-    return strongest(total, sparse.eye_array(trust.shape[0]), count)
+    return closest(total, sparse.eye_array(trust.shape[0]), count)
 
 
 def _product_at(left: sparse.csr_array, right: sparse.csr_array, links: sparse.csr_array) -> sparse.csr_array:
-    return sparse.vstack([block * links[rows] for rows, block in product_blocks(left, right)], format="csr")
+    blocks, right = zip(row_blocks(left), row_blocks(links), strict=True), right.tocsr()
+    return sparse.vstack([(rows @ right) * wanted for rows, wanted in blocks], format="csr")

@@ -1,32 +1,20 @@
 """Each user's closest other users, from products of sparse matrices that are too large to hold whole."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import sparse
 
-_BLOCK = 256  # rows of a product that exist at one time
+from common.data import item_graph
 
 
-def product_blocks(left: sparse.csr_array, right: sparse.csr_array) -> Iterator[tuple[slice, sparse.csr_array]]:
-    """`left @ right`, a few rows at a time."""
-    right = right.tocsr()
-    for first in range(0, left.shape[0], _BLOCK):
-        rows = slice(first, first + _BLOCK)
-        yield rows, left[rows] @ right
-
-
-def strongest(left: sparse.csr_array, right: sparse.csr_array, count: int) -> sparse.csr_array:
+def closest(left: sparse.csr_array, right: sparse.csr_array, count: int) -> sparse.csr_array:
     """The `count` largest entries in each row of the square `left @ right`, leaving out its diagonal."""
-    kept = []
-    for rows, block in product_blocks(left.tocsr(), right):
-        for user, (first, last) in enumerate(zip(block.indptr[:-1], block.indptr[1:], strict=True), rows.start):
-            values = block.data[first:last]
-            values[block.indices[first:last] == user] = 0
-            if len(values) > count:
-                values[np.argpartition(values, -count)[:-count]] = 0
+    kept, right = [], right.tocsr()
+    for number, rows in enumerate(item_graph.row_blocks(left.tocsr())):
+        block = rows @ right
+        own = np.repeat(number * item_graph.BLOCK + np.arange(block.shape[0]), np.diff(block.indptr))
+        block.data[block.indices == own] = 0
         block.eliminate_zeros()
-        kept.append(block.copy())  # the copy frees the dropped entries
+        kept.append(item_graph.strongest(block, count))
     return sparse.vstack(kept, format="csr")
 
 

@@ -1,8 +1,8 @@
 """Training factors on (user, positive item, negative item) draws, as BPR and its descendants do.
 
-Negatives drawn evenly seldom meet a positive among the popular items, where the top of a list is decided. So they are
-drawn by a power of popularity. The factors then learn a score less the logarithm of that chance, which `scoring` adds
-back.
+The sources draw negatives evenly. Those seldom meet a positive among the popular items, where the top of a list is
+decided, so a variant draws by a power of popularity. The factors then learn a score less the logarithm of that chance,
+which `scoring` adds back.
 """
 
 from collections.abc import Callable
@@ -43,15 +43,19 @@ class Settings:
     # Adam's step size.
     learning_rate: float = setting(0.02, above=0)
     # The penalty on the vectors of each draw.
-    l2: float = setting(0.025, at_least=0, search=(2e-3, 0.1))
-    # An item is drawn as a negative in proportion to its number of users to this power. 0 draws evenly.
-    popularity_power: float = setting(0.5, at_least=0, at_most=1, search=(0.0, 1.0))
+    l2: float = setting(0.025, at_least=0, search=(1e-3, 0.2))
+    # An item is drawn as a negative in proportion to its number of users to this power. 0 is the source's.
+    popularity_power: float = setting(0.0, at_least=0, at_most=1)
 
 
 class Pairs(NamedTuple):
     users: Array  # int32 [batch]
     items: Array  # int32 [batch, 2]: the positive and the negative
     valid: Array  # bool [batch]: false if the pair is held out or the negative is one of the user's own items
+
+
+def variant(settings: Settings, shape: Shape) -> list[str]:
+    return ["popularity negatives"] if settings.popularity_power else []
 
 
 def prepare(settings: Settings, shape: Shape, data: TrainingData) -> Tables:

@@ -12,7 +12,7 @@ from scipy import sparse
 from common.baselines import pairs
 from common.baselines.factors import factors_in, small_vectors
 from common.baselines.layers import gumbel_softmax
-from common.baselines.neighbours import as_table, row_shares, strongest
+from common.baselines.neighbours import as_table, closest, row_shares
 from common.data.dataset import Shape, TrainingData
 from common.model.optimiser import adamw, train_states
 from common.model.records import (
@@ -41,7 +41,7 @@ class Settings(pairs.Settings):
     # The number of seed friends for each user.
     seeds: int = setting(30, at_least=1)
     # The share of the discriminator's loss that goes through the generated item; the rest is BPR's. 1 is the paper's.
-    social_share: float = setting(0.05, at_least=0, at_most=1, search=(0.02, 1.0))
+    social_share: float = setting(1.0, at_least=0, at_most=1)
 
 
 class Generated(NamedTuple):
@@ -65,6 +65,10 @@ class Generator(nn.Module):
         item_weights = self.param("item_weights", nn.initializers.zeros, (self.items,))
         hidden = nn.sigmoid(jnp.sum(closeness[..., None] * encoder[seeds], 1) + own[user])
         return jnp.sum(hidden[:, None] * decoder[seeds], 2) + item_weights[items]
+
+
+def variant(settings: Settings, shape: Shape) -> list[str]:
+    return ["an adaptation", *(["RSGAN + BPR"] if settings.social_share < 1 else []), *pairs.variant(settings, shape)]
 
 
 def build(settings: Settings, shape: Shape) -> Model:
@@ -128,8 +132,8 @@ def build(settings: Settings, shape: Shape) -> Model:
 def seed_friends(positives: sparse.csr_array, trust: sparse.csr_array, count: int) -> sparse.csr_array:
     """For each user, the `count` users at whom walks along the meta-paths most often end, with their shares."""
     follow, reverse = row_shares(trust), row_shares(trust.T)
-    co_rate = strongest(row_shares(positives), row_shares(positives.T), count)
+    co_rate = closest(row_shares(positives), row_shares(positives.T), count)
     # The paths: a shared item; trust; trust twice; trust and back; trust, then a shared item.
     first = sparse.hstack([co_rate + follow, follow], format="csr")
     second = sparse.vstack([sparse.eye_array(trust.shape[0]), follow + reverse + co_rate], format="csr")
-    return row_shares(strongest(first, second, count))
+    return row_shares(closest(first, second, count))

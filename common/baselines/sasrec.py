@@ -45,6 +45,10 @@ def sized(settings: Settings, data: TrainingData) -> Settings:
     return filled(settings, window=_WINDOWS[is_long], dropout=_DROPOUTS[is_long])
 
 
+def variant(settings: Settings, shape: Shape) -> list[str]:
+    return ["full softmax"]
+
+
 def build(settings: Settings, shape: Shape) -> Model:
     network: Any = Network(settings, shape.items)
 

@@ -32,7 +32,11 @@ class Settings(pairs.Settings):
     social: ClassVar[bool] = True
 
     # The share of the loss that goes through a friend's item; the rest is BPR's. 1 is the paper's loss.
-    social_share: float = setting(0.2, at_least=0, at_most=1, search=(0.05, 1.0))
+    social_share: float = setting(1.0, at_least=0, at_most=1)
+
+
+def variant(settings: Settings, shape: Shape) -> list[str]:
+    return (["SBPR + BPR"] if settings.social_share < 1 else []) + pairs.variant(settings, shape)
 
 
 def build(settings: Settings, shape: Shape) -> Model:
@@ -48,7 +52,8 @@ def build(settings: Settings, shape: Shape) -> Model:
         through = jax.nn.softplus((friends - own) / (1 + social.values[entry])) + jax.nn.softplus(other - friends)
         share = settings.social_share * (social.length > 0)
         ranking = share * through + (1 - share) * jax.nn.softplus(other - own)
-        return drawn.valid * ranking + settings.l2 * pairs.penalty(vectors, drawn)
+        penalty = pairs.penalty(vectors, drawn) + drawn.valid * share * jnp.sum(vectors.items[items[:, 2]] ** 2, 1) / 2
+        return drawn.valid * ranking + settings.l2 * penalty
 
     learning = pairs.learning(settings, shape, Update("sbpr", ("factors",), loss), more_tables=prepare)
     return Model(learning, pairs.scoring(), pairs.schedule(shape))

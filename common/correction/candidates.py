@@ -14,7 +14,7 @@ from common.model.top_k import top_k
 
 FROM_GENERATOR = 100
 # How many more each source adds, of those that the data has.
-_FROM_SOURCES = {"together": 40, "direct": 20, "after recent": 20, "trend 1": 20, "own 1": 40, "friends": 10}
+_FROM_SOURCES = {"together": 40, "direct": 20, "far": 20, "after recent": 20, "trend 1": 20, "own 1": 40, "friends": 10}
 _FAINT = 0.03  # one chance link weighs about this. Evidence is read on a scale that is logarithmic above it.
 _TINY = 1e-12
 

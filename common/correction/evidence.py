@@ -8,16 +8,19 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
-from common.data import item_graph, ridge, trend
+from common.data import item_graph, trend
 from common.data.dataset import TrainingData
 from common.data.events import pair_keys
-from common.model import windows
+from common.model import ridge, windows
 from common.model.memory import require_memory
 from common.model.records import DirectLinks, Query, Tables
 from common.model.rows import Rows
 
 LINKS = 128  # that an item keeps in each table of pairs
 DIRECT_LINKS = 256  # likewise of direct links, which are dense before they are cut
+# With few users, EASE over all items takes seconds. On CiteULike's validation rows, this many links keep nearly all of
+# its gain, and 256 keep under half. The items are one short of a power of two, to which `Rows` rounds its entries up.
+_FEW_USERS, _FAR_ITEMS, FAR_LINKS, _FAR_L2 = 8192, 16_383, 1024, 0.1
 _BANDS = (0, 8, 32, 96, 256)  # edges in the spectrum, from broad tastes to narrow ones
 _SOON = 0.7 ** np.arange(6)  # weights by lag
 _RECENT, _RECENT_DECAY = 8, 0.7  # events, and what each keeps of the weight of the one after it
@@ -37,6 +40,8 @@ def evidence_tables(data: TrainingData, direct: DirectLinks) -> Tables:
         "direct": Rows.of(_direct_links(data, direct)),
         "spectrum": item_graph.spectrum(positives, _BANDS[-1], data.seed) * item_graph.inverse_root(degree)[:, None],
     }
+    if data.shape.users <= _FEW_USERS < data.shape.items:
+        tables["far"] = Rows.of(_far_links(data))
     if data.is_ordered:
         after = item_graph.followed_by(data.in_order, _SOON)
         pairs = {"next": item_graph.followed_by(data.in_order, _SOON[:1]), "after": after, "before": after.T.tocsr()}
@@ -61,8 +66,15 @@ def _direct_links(data: TrainingData, direct: DirectLinks) -> sparse.csr_array:
     popular = data.positives[:, : direct.items]
     require_memory(popular.dtype.itemsize * popular.shape[1] ** 2)
     weights = ridge.item_weights(popular, ridge.usual_l2(data.shape) if direct.l2 is None else direct.l2)
-    blocks = [item_graph.strongest(sparse.csr_array(block), DIRECT_LINKS) for block in item_graph.row_blocks(weights)]
-    return sparse.vstack(blocks, format="csr")
+    return sparse.vstack(
+        [item_graph.strongest_of_dense(block, DIRECT_LINKS) for block in item_graph.row_blocks(weights)]
+    )
+
+
+def _far_links(data: TrainingData) -> sparse.csr_array:
+    """Direct links that reach far into the tail, where a penalty that suits popular items would leave nothing."""
+    blocks = ridge.item_weights_by_users(data.positives, _FAR_L2 * ridge.usual_l2(data.shape), _FAR_ITEMS)
+    return sparse.vstack([item_graph.strongest_of_dense(block, FAR_LINKS) for block in blocks])
 
 
 def votes(tables: Tables, query: Query) -> dict[str, Array]:
@@ -75,7 +87,9 @@ def votes(tables: Tables, query: Query) -> dict[str, Array]:
             total = rows.add_product_to(tables[table], total, jnp.ones(batch))
         return total
 
-    found = {table: through(table, query.history.binary()) for table in ("together", "direct")}
+    found = {
+        table: through(table, query.history.binary()) for table in ("together", "direct", "far") if table in tables
+    }
     if "next" in tables:
         for name, rows in (("last", _latest(query, 1)), ("recent", _latest(query, _RECENT))):
             found |= {f"{table} {name}": through(table, rows) for table in ("together", "next", "after", "before")}

@@ -14,7 +14,7 @@ from common.data.events import Events, RawEvents
 from common.data.ids import Vocabulary, in_order
 from common.data.interactions import Interactions, merge
 from common.data.settings import DataSettings
-from common.data.splitting import held_out
+from common.data.splitting import held_out, split_links
 from common.data.trust import Links, trust_graph
 from common.errors import InputError
 
@@ -47,6 +47,7 @@ def assemble(settings: DataSettings, ratings: RawEvents, test: RawEvents | None,
     graph = sparse.csr_array((len(users), len(users)), dtype=np.float32)
     if trust is not None:
         users, graph = trust_graph(trust, users)
+    graph, test_links = split_links(graph, settings.test_links, np.random.default_rng([settings.split_seed, 2]))
 
     dropped = len(merge(newcomers, settings))
     catalogue, beyond = _item_order(events, merge(events.select(~validates), settings), later)
@@ -82,7 +83,8 @@ def assemble(settings: DataSettings, ratings: RawEvents, test: RawEvents | None,
     }
     _log(protocol, known)
     ids = users.ids, items.ids[catalogue].astype(ratings.item.categories.dtype), items.ids[beyond]
-    return Dataset(*ids, events, validates, known, train, validation, tested, graph, newcomers, ratings.form, protocol)
+    rows = events, validates, known, train, validation, tested
+    return Dataset(*ids, *rows, graph, test_links, newcomers, ratings.form, protocol)
 
 
 def _recoded(events: Events, user_code: np.ndarray, item_code: np.ndarray, shape: tuple[int, int]) -> Events:

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from common.data.events import Events, FileForm, pair_keys
+from common.data.ids import in_order
 from common.data.interactions import Interactions
 
 
@@ -38,11 +39,18 @@ class TrainingData:
     split: str = "random"  # how rows were held out from these, which says what the lists are for
     repeats: bool = False  # `data.repeats`
     row_order: bool = False  # whether the times are only the rows' numbers
+    item_ids: pd.Index | None = None  # by code
 
     @cached_property
     def positives(self) -> sparse.csr_array:
         """float32 [users, items], 1 for a positive."""
         return self.pairs.positives().matrix()
+
+    @property
+    def id_order(self) -> np.ndarray:
+        """The items' codes in the order of their ids, which is the data's own. Codes themselves go by popularity."""
+        assert self.item_ids is not None
+        return self.item_ids.get_indexer(in_order(self.item_ids)).astype(np.int32)
 
     @property
     def has_times(self) -> bool:
@@ -92,7 +100,7 @@ class TrainingData:
 
 @dataclass(frozen=True)
 class Dataset:
-    """One split of one data set. Only `test` and `newcomers` hold anything of the test rows.
+    """One split of one data set. Only `test`, `test_links` and `newcomers` hold anything of the test rows.
 
     Unless `data.repeats` is set, held-out pairs are only those that the rows before them lack.
     """
@@ -107,6 +115,7 @@ class Dataset:
     validation: Interactions  # the pairs of those that are; may be empty
     test: Interactions  # may be empty, and wider than `items` where it names other items
     trust: sparse.csr_array
+    test_links: sparse.csr_array  # held out of `trust`; may be empty
     newcomers: Events  # the test period's events of users who have no others, numbered among themselves
     form: FileForm
     protocol: dict[str, Any]  # how the rows were split, and their counts, as JSON values
@@ -121,14 +130,15 @@ class Dataset:
         return self.events.value is not None and bool((self.known.rated().rating != 1).any())
 
     def search_data(self, seed: int = 0) -> TrainingData:
-        events, split = self.events.select(~self.validates), self.protocol["validation_split"]
-        return TrainingData(self.train, events, self.trust, seed, split, self.protocol["repeats"], self.form.row_order)
+        return self._data(self.train, self.events.select(~self.validates), seed, self.protocol["validation_split"])
 
     def final_data(self, seed: int = 0) -> TrainingData:
         split = "time" if self.protocol["validation_split"] == "latest" else self.protocol["validation_split"]
-        return TrainingData(
-            self.known, self.events, self.trust, seed, split, self.protocol["repeats"], self.form.row_order
-        )
+        return self._data(self.known, self.events, seed, split)
+
+    def _data(self, pairs: Interactions, events: Events, seed: int, split: str) -> TrainingData:
+        repeats = self.protocol["repeats"]
+        return TrainingData(pairs, events, self.trust, seed, split, repeats, self.form.row_order, self.items)
 
     def digest(self) -> str:
         """Differs if any id, event or link differs, or falls on another side of the split."""

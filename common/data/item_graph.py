@@ -1,11 +1,14 @@
 """The graph of items that users hold together: its strongest links, and its spectrum."""
 
 from collections.abc import Iterator
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from common.data.events import Events
+
+Matrix = TypeVar("Matrix", sparse.csr_array, np.ndarray)
 
 BLOCK = 512  # rows of a product that exist at one time
 _LONGEST_HISTORY = 1024  # items. Pairs grow with the square of a history, so a longer one is sampled.
@@ -29,7 +32,7 @@ def normalised(positives: sparse.csr_array) -> sparse.csr_array:
     return scaled(positives, inverse_root(positives.sum(1)), inverse_root(positives.sum(0)))
 
 
-def row_blocks(matrix: sparse.csr_array) -> Iterator[sparse.csr_array]:
+def row_blocks(matrix: Matrix) -> Iterator[Matrix]:
     return (matrix[first : first + BLOCK] for first in range(0, matrix.shape[0], BLOCK))
 
 
@@ -42,6 +45,16 @@ def strongest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
         kept[first + np.argpartition(size[first:last], -count)[-count:]] = True
     starts = np.append(0, np.minimum(length, count).cumsum()).astype(matrix.indptr.dtype)
     return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)
+
+
+def strongest_of_dense(block: np.ndarray, count: int) -> sparse.csr_array:
+    """As `strongest`. Entries of 0 are dropped."""
+    count = min(count, block.shape[1])
+    columns = np.sort(np.argpartition(np.abs(block), -count)[:, -count:].astype(np.int32))
+    starts = count * np.arange(len(block) + 1, dtype=np.int32)
+    kept = sparse.csr_array((np.take_along_axis(block, columns, 1).ravel(), columns.ravel(), starts), block.shape)
+    kept.eliminate_zeros()
+    return kept
 
 
 def held_together(positives: sparse.csr_array, count: int) -> sparse.csr_array:

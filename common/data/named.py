@@ -110,6 +110,12 @@ NAMED_SETS = {
         layout=DataSettings(user_column="1", item_column="2", rating_column="4", time_column="6"),
         protocol={"split": "time", "test_fraction": 0.1},
     ),
+    "ciao_small": NamedSet(
+        "ciao-small",
+        {"ratings": "rating_with_timestamp.txt", "trust": "trust.txt"},
+        "Jiliang Tang's page of trust data sets",
+        layout=DataSettings(user_column="1", item_column="2", rating_column="4", time_column="6"),
+    ),
     "gowalla": NamedSet(
         "gowalla",
         {"ratings": "train.txt", "test": "test.txt"},

@@ -9,7 +9,7 @@ from common.settings import auto, setting
 PRESET = "preset"
 ROW_ORDER = "order"  # as `time_column`: the rows are in the order in which they happened
 NAMES: tuple[str, ...] = ("ml100k", "ml1m", "filmtrust", "douban", "ciao", "epinions", "cfgan_ml100k", "cfgan_ciao")
-NAMES += ("ml1m_next", "beauty", "toys", "sports", "ciao_future", "gowalla", "yelp2018", "demo", "custom")
+NAMES += ("ml1m_next", "beauty", "toys", "sports", "ciao_future", "ciao_small", "gowalla", "yelp2018", "demo", "custom")
 
 FILES = ("ratings", "trust", "test", "titles")  # the settings that name a file
 
@@ -37,6 +37,8 @@ class DataSettings:
     # The share of rows held out for testing; 0 means no test set. Auto is 0.2, but under "custom" it is 0 unless
     # `split` is "leave_one_out".
     test_fraction: float = auto(float, at_least=0, below=1)
+    # The share of the trust links held out, to test suggested friends on.
+    test_links: float = setting(0.0, at_least=0, below=1)
     # The share of the other rows held out for validation; 0 means no validation.
     validation_fraction: float = setting(0.1, at_least=0, below=1)
     # Hold out rows at random, one row of each user (the latest, if there are times), or the latest rows of all.

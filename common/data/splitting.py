@@ -1,6 +1,7 @@
 """Which events to hold out. They arrive sorted by user and item id, so a split depends on them and the seed alone."""
 
 import numpy as np
+from scipy import sparse
 
 from common.data.events import Events, pair_keys
 from common.data.ragged import places_by_time, run_starts
@@ -35,6 +36,16 @@ def held_out(events: Events, manner: str, fraction: float, rng: np.random.Genera
         stays = _is_users_largest(user, -draw)  # each user's pair that was least likely to be taken anyway
         pairs = _above_cut(np.where(stays, -1, draw), min(round(fraction * len(user)), len(user) - stays.sum()))
     return np.repeat(pairs, np.diff(starts, append=len(events)))
+
+
+def split_links(
+    graph: sparse.csr_array, fraction: float, rng: np.random.Generator
+) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """The links that stay, and a random `fraction` that is held out. Each direction of a mutual link is drawn apart."""
+    held = graph.copy()
+    held.data *= rng.permutation(graph.nnz) < int(fraction * graph.nnz)
+    held.eliminate_zeros()
+    return graph - held, held
 
 
 def _latest_of_each_user(user: np.ndarray, time: np.ndarray, fraction: float, rng: np.random.Generator) -> np.ndarray:

@@ -55,7 +55,7 @@ class Evaluator:
         lists = scorer.top(self.users, max(20, *cutoffs), offset=scorer.penalty(penalty)).columns
         figures = self._beside_rivals(scorer, lists, cutoffs, None)
         figures["by_activity"] = self.by_activity(self.per_user(lists, cutoffs), scorer.data.trust)
-        figures |= self._rating_errors(scorer) if scorer.head and len(self._held_out.rated()) else {}
+        figures |= self.rating_errors(scorer) if scorer.head and len(self._held_out.rated()) else {}
         return Report(figures, self.per_user(lists, [20])["ndcg@20"].round(6).tolist())
 
     def beside_rivals(self, scorer: Scorer, audience: Audience) -> dict[str, Any]:
@@ -97,7 +97,7 @@ class Evaluator:
             if members.any()
         }
 
-    def _rating_errors(self, scorer: Scorer) -> dict[str, Any]:
+    def rating_errors(self, scorer: Scorer) -> dict[str, Any]:
         """Over every rated held-out row. An item that training never saw is left to the biases by both predictors."""
         rows = self._held_out.rated()
         baseline = scorer.on_scale(fit_biases(scorer.seen.rated()).predict(rows.user, rows.item))

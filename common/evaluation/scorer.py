@@ -14,7 +14,7 @@ from common.correction.discriminator import corrected
 from common.data import trend
 from common.data.dataset import TrainingData
 from common.data.interactions import Interactions
-from common.evaluation.ranking import Audience, Lists, rank
+from common.evaluation.ranking import Audience, Lists, Score, rank
 from common.model.records import Params, Query, Scoring, Tables, tables_alone
 from common.model.rows import Rows
 from common.model.tables import everyone, history_rows, sequence_rows
@@ -108,9 +108,12 @@ class Scorer:
     def top_friends(self, rows: np.ndarray, n: int) -> Lists:
         """The users that each known user is likeliest to trust, other than themselves and those they trust already."""
         assert self.scoring.score_friends is not None
+        return self.rank_users(self.scoring.score_friends, self.weights, rows, n)
+
+    def rank_users(self, score: Score, weights: Any, rows: np.ndarray, n: int) -> Lists:
+        """Like `top_friends`, by any score."""
         barred = Rows.of(self.data.trust + sparse.eye_array(self.seen.shape[0], format="csr"))
-        audience = self.audience._replace(barred=barred)
-        return rank(self.scoring.score_friends, self.weights, self.seen.shape[0], audience, rows, n)
+        return rank(score, weights, self.seen.shape[0], self.audience._replace(barred=barred), rows, n)
 
     def ratings(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         """The rating head's predictions, kept within the scale of the data."""

@@ -22,6 +22,12 @@ def gains(after: np.ndarray, before: np.ndarray) -> bool:
     return bool(rise.mean() > rise.std() / len(rise) ** 0.5)
 
 
+def clearly_gains(after: np.ndarray, before: np.ndarray) -> bool:
+    """Whether users' figures rose, by a one-sided paired t-test."""
+    rise = after - before
+    return bool(len(rise) >= FEWEST_USERS and rise.mean() > 0 and _paired(rise) / 2 < SIGNIFICANT)
+
+
 def _paired(differences: np.ndarray) -> float:
     from scipy import stats  # slow to import
 

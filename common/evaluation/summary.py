@@ -9,6 +9,11 @@ from common.evaluation.statistics import FEWEST_USERS
 _ACCURACY = ("ndcg@3", "ndcg@5", "ndcg@10", "ndcg@20", "precision@5", "recall@20", "mrr@20")
 _EXPOSURE = ("coverage@20", "gini@20", "popularity@20", "tail_recall@20")
 _RIVALS = {"generator": "generator alone", "most_popular": "most popular", "trending": "trending list"}
+_RIVALS |= {"common_neighbours": "common neighbours", "most_trusted": "most trusted", "trusts_back": "trusts back"}
+_FURTHER = {
+    "new_users": "users who are new in the test period, served from their first events",
+    "friends": "users with a held-out trust link, and the friends suggested to them",
+}
 
 
 def labelled(name: str, protocol: dict[str, Any]) -> str:
@@ -40,12 +45,10 @@ def summary(metrics: dict[str, Any]) -> str:
         lines.append("There are no test rows. For some, set data.test_fraction or data.test.")
     activity = pd.DataFrame(report["by_activity"]).T[["users", "ndcg@5", "ndcg@20"]].astype({"users": int})
     lines += [f"\n{part.capitalize()} figures by the user's number of training rows", _table(activity)]
-    if new := metrics.get("new_users"):
-        table = pd.DataFrame(_beside_rivals(protocol["model"], new)).loc[["ndcg@10", "recall@20"]].astype(float)
-        lines += [
-            f"\n{new['users']:,} users who are new in the test period, served from their first events",
-            _table(table),
-        ]
+    for part, about in _FURTHER.items():
+        if further := metrics.get(part):
+            table = pd.DataFrame(_beside_rivals(protocol["model"], further)).loc[["ndcg@10", "recall@20"]]
+            lines += [f"\n{further['users']:,} {about}", _table(table.astype(float))]
     if "rmse" in report:
         ratings = pd.DataFrame({protocol["model"]: report, "biases only": report["bias_only"]}).loc[["mae", "rmse"]]
         lines += [

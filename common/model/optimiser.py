@@ -7,8 +7,8 @@ import optax
 from flax.training.train_state import TrainState
 
 
-def adamw(learning_rate: float, weight_decay: float = 0.0) -> optax.GradientTransformation:
-    """AdamW at a constant rate, so that a run can be lengthened. The decay spares biases and other vectors."""
+def adamw(learning_rate: optax.ScalarOrSchedule, weight_decay: float = 0.0) -> optax.GradientTransformation:
+    """The decay spares biases and other vectors. No rate depends on a run's length, so that it can be lengthened."""
 
     def matrices(params: Any) -> Any:
         return jax.tree.map(lambda param: param.ndim > 1, params)

@@ -2,7 +2,7 @@
 
 A model's module holds a frozen dataclass `Settings` and a function `build(settings, shape) -> Model`. If any setting
 is auto, it also has `sized(settings, data) -> Settings`, which fills those in before `build` sees them. If
-a run can depart from the method of its name, `variant(settings, shape) -> str` says how, and tables show that.
+a run can depart from the method of its name, `variant(settings, shape) -> list[str]` says how, for every table.
 
 The loop owns keys, padding, devices, stopping and checkpoints.
 """
@@ -171,6 +171,8 @@ class Schedule(NamedTuple):
     final_share: float = 0.25
     # Candidates for the number `tables["choice"]`. Training uses the first; validation then picks the best.
     choices: tuple[float, ...] = ()
+    # Whether the best epoch is that of the lowest RMSE of predicted ratings, and not of the highest NDCG@20.
+    by_rmse: bool = False
 
 
 class DirectLinks(NamedTuple):

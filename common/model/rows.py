@@ -15,7 +15,8 @@ from jax import Array
 from scipy import sparse
 
 _RUN = 8  # neighbouring entries of one row, which share the work of finding that row
-_CHUNK = 256  # the most runs in a chunk
+_CHUNK = 256  # the most runs in a chunk, which then stays in a CPU's cache
+_ACCELERATOR_CHUNK = 2**15  # there each chunk costs a trip to the host, and a small one leaves the device idle
 _CHUNK_PER_ROW = 8  # a request for a few users would waste most of a full chunk
 
 Carry = TypeVar("Carry")
@@ -84,7 +85,8 @@ class Rows(NamedTuple):
         `row` is [runs], and `entry` and `real` are [runs, length]. An entry that is not `real` only fills up its run.
         """
         runs = -(-self.length // _RUN)
-        size, ends = min(_CHUNK, _CHUNK_PER_ROW * len(runs)), jnp.cumsum(runs)
+        most = _CHUNK if jax.default_backend() == "cpu" else _ACCELERATOR_CHUNK
+        size, ends = min(most, _CHUNK_PER_ROW * len(runs)), jnp.cumsum(runs)
         shift, stop = self.start - _RUN * (ends - runs), self.start + self.length
 
         def chunk(number: Array, carry: Carry) -> Carry:

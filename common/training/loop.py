@@ -36,7 +36,7 @@ from common.training.settings import TrainSettings
 from common.training.signals import Interrupted, deferred_signals
 from common.training.step import params_of
 
-VALIDATION = "validation/ndcg@20"
+VALIDATION, _VALIDATION_RMSE = "validation/ndcg@20", "validation/rmse"
 _AVERAGE_RAMP = 4  # after n epochs the average keeps at most n / (n + this), so the random start does not linger
 
 _log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class Progress:
     searched: int | None = None  # the epoch at which the search ended
     stopped_early: bool = False
     best_epoch: int = 0
-    best_ndcg: float = -1.0
+    best_ndcg: float = -1.0  # or minus the RMSE, where that decides
     choice: float | None = None  # the best of the model's choices
     corrections: list[float] = field(default_factory=list)  # see `best_correction`
     validation: dict[str, Any] = field(default_factory=dict)  # the full report on the best epoch
@@ -111,13 +111,17 @@ class Training:
             if progress.epoch < self._epochs and progress.epoch % self._settings.validate_every:
                 return
             scorer = Scorer(self._model.scoring, self._average, tables, data)
-            record[VALIDATION] = ndcg = hosts.as_on_first_host(sample.ndcg(scorer))
+            if schedule.by_rmse:
+                record[_VALIDATION_RMSE] = hosts.as_on_first_host(sample.rating_errors(self._complete(scorer))["rmse"])
+                figure = -record[_VALIDATION_RMSE]
+            else:
+                record[VALIDATION] = figure = hosts.as_on_first_host(sample.ndcg(scorer))
             if progress.epoch < self._epochs and progress.epoch <= schedule.warm_up:
                 return
-            if ndcg >= progress.best_ndcg:
-                progress.best_epoch, progress.best_ndcg, self._best = progress.epoch, ndcg, self._average
+            if not progress.best_epoch or figure >= progress.best_ndcg:
+                progress.best_epoch, progress.best_ndcg, self._best = progress.epoch, figure, self._average
             progress.stopped_early = progress.epoch - progress.best_epoch >= self._settings.patience
-            watch(progress.epoch, ndcg)
+            watch(progress.epoch, figure)
 
         self._run("Search", tables, lambda: progress.epoch if progress.stopped_early else self._epochs, validate)
         best = Scorer(self._model.scoring, self._best, tables, data)

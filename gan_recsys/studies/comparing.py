@@ -118,7 +118,8 @@ def _config_of(entry: Any, preset: str, overrides: Mapping[str, Any]) -> Config:
         if not Path(model).is_file() or hasattr(module := models.import_file(Path(model)), "get_config"):
             return load_config(model, {**overrides, **own})
         model = module
-    return model_config(model, preset, {**overrides, **own})
+    # FMGAN's presets hold settings that were chosen for their data sets, which no rival has.
+    return model_config(model, "custom" if model == "fmgan" else preset, {**overrides, **own})
 
 
 def _parts(entry: Any) -> tuple[Any, dict[str, str]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from common.errors import InputError
+from common.evaluation.friends import RIVALS
 from common.evaluation.statistics import SIGNIFICANT
 from common.files import new_file
 from gan_recsys.output import as_text, write_table
@@ -17,7 +18,8 @@ from gan_recsys.studies.standings import P_VALUE, SECONDS, VALIDATION, Standings
 
 _MARK = ".comparison"
 _TEST = "The test is a paired t-test over users, with Holm's correction."
-_ALSO = ["coverage@20", "mae", "rmse"]  # follow the figures that were asked for, where the runs have them
+# These follow the figures that were asked for, where the runs have them.
+_ALSO = ["coverage@20", "mae", "rmse", *(f"{name} ndcg@20" for name in ("friends", *RIVALS))]
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 72em; margin: 2em auto; padding: 0 1em }
 .verdict { font-size: 1.25em; font-weight: 600 }

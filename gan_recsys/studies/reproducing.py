@@ -11,7 +11,7 @@ from gan_recsys.studies.outcomes import Figures
 from gan_recsys.studies.report import reserve, write_report
 from gan_recsys.studies.standings import Standings
 
-_LARGE = ("ml1m", "douban", "ciao", "epinions")
+_LARGE = ("ml1m", "douban", "ciao", "ciao_future", "epinions")
 # A quick pass shows that everything runs. Its figures mean nothing.
 _QUICK = {"data.name": "demo", "data.demo_users": 80, "data.demo_items": 60, "train.epochs": 1}
 _QUICK_ENTRIES = 2

@@ -34,6 +34,7 @@ class Standings:
     leader: Outcome  # the leading model's best run on validation rows
     level: list[str]  # the other models that the validation rows cannot tell from it
     failures: dict[str, str]
+    names: pd.DataFrame  # the two parts of each label: the "model" as it was given, and its "variant"
 
     @classmethod
     def of(cls, comparison: Comparison) -> Self:
@@ -76,6 +77,7 @@ class Standings:
             max(members[mean.index[0]], key=lambda outcome: outcome.metrics["validation"]["ndcg@20"]),
             level,
             comparison.failures,
+            pd.DataFrame([_name(group[0]) for group in members.values()], mean.index),
         )
 
     @property
@@ -98,7 +100,7 @@ class Standings:
         shown = {
             name: table.filter([*dict.fromkeys([*self.columns, DECIDING])]) for name, table in self.by_user.items()
         }
-        return pd.concat(shown, names=["model", "user"]).reset_index()
+        return self._named(pd.concat(shown, names=["model", "user"]).reset_index("user"))
 
     def verdict(self, with_folder: bool = True) -> str:
         """Names a winner only if it beats every other model by more than chance."""
@@ -137,11 +139,18 @@ class Standings:
         """Every number, for a CSV file."""
         activity = self.by_activity.add_prefix("ndcg@20, training rows ")
         users = {f"users, training rows {group}": count for group, count in self.users_by_activity.items()}
-        return pd.concat([self.mean, self.spread.add_suffix(" sd"), activity], axis=1).assign(**users).reset_index()
+        return self._named(pd.concat([self.mean, self.spread.add_suffix(" sd"), activity], axis=1).assign(**users))
+
+    def _named(self, table: pd.DataFrame) -> pd.DataFrame:
+        return pd.concat([part.reset_index(drop=True) for part in (self.names.loc[table.index], table)], axis=1)
 
 
 def label(outcome: Outcome) -> str:
     return labelled(outcome.entry, outcome.metrics["protocol"])
+
+
+def _name(outcome: Outcome) -> dict[str, str]:
+    return {"model": outcome.entry, "variant": outcome.metrics["protocol"].get("variant", "")}
 
 
 def _p_values(by_user: dict[str, pd.DataFrame], column: str, leader: str) -> dict[str, float]:

@@ -13,13 +13,14 @@ import jax
 import numpy as np
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
 
 from common.config import Config
 from common.data.dataset import Dataset
 from common.data.settings import FILES, PRESET
 from common.errors import DivergedError, InputError
 from common.evaluation.evaluator import Evaluator
+from common.evaluation.statistics import clearly_gains
 from common.files import new_file
 from common.model.memory import naming_remedies
 from common.training.folder import claim, default_folder, new_manifest
@@ -32,12 +33,17 @@ _log = logging.getLogger(__name__)
 
 
 def tune(
-    config: Config, dataset: Dataset, trials: int, folder: Path, fixed: Collection[str] = (), subfolder: bool = False
+    config: Config,
+    dataset: Dataset,
+    trials: int,
+    folder: Path,
+    fixed: Collection[str] = (),
+    subfolder: bool = False,
 ) -> tuple[Config, Path]:
     """Runs or resumes a search, and returns the best settings and a config file that holds them.
 
     Args:
-        config: The starting point, which is also the first trial. So the result is never worse on validation rows.
+        config: The starting point, which is the first trial. It stands unless another beats it by more than noise.
         dataset: Its test rows are dropped before anything runs.
         trials: The budget. Pruned and diverged trials count; one cut short by a kill does not.
         folder: Where the search is kept.
@@ -52,6 +58,7 @@ def tune(
         field.name: field.metadata["search"]
         for field in fields(config.model)
         if field.metadata.get("search") and f"model.{field.name}" not in fixed
+        if dataset.rated or not field.metadata.get("of_ratings")
     }
     search = {"purpose": "tuning", "tuned": sorted(space), "epochs per trial": config.train.epochs}
     manifest = new_manifest(config.as_json() | search, 0, dataset.digest(), models.digest(config))
@@ -65,7 +72,7 @@ def tune(
             study.sampler = optuna.samplers.TPESampler(seed=config.seed + done, n_startup_trials=5)
             if done and (move := next_move(space, vars(sized), _results(study))):
                 study.enqueue_trial(move)
-            study.optimize(partial(_trial, config, dataset, space if done else {}), n_trials=1)
+            study.optimize(partial(_trial, config, dataset, space if done else {}, folder), n_trials=1)
             trial = study.trials[-1]
             outcome = f"NDCG@20 {trial.value:.4f}" if trial.state == TrialState.COMPLETE else "dropped"
             _log.info(
@@ -73,10 +80,26 @@ def tune(
             )
         if not study.get_trials(states=(TrialState.COMPLETE,)):
             raise DivergedError(f"No trial of {config.model_name} gave finite scores.")
-        best = study.best_trial
+        best = _chosen(study, folder)
         tuned = replace(config, model=replace(config.model, **best.params), tuned_on=dataset.known_digest())
         _write_config(tuned, folder / "best.py", best.value, done)
     return tuned, folder / "best.py"
+
+
+def _chosen(study: optuna.Study, folder: Path) -> FrozenTrial:
+    """The best of the trials that beat the first in a paired test over users, or else the first."""
+    first, *others = study.get_trials(states=(TrialState.COMPLETE,))
+    if first.params:  # the starting point diverged
+        return study.best_trial
+    start = np.load(_by_user_path(folder, first))
+    clear = [trial for trial in others if clearly_gains(np.load(_by_user_path(folder, trial)), start)]
+    if not clear and study.best_trial.number != first.number:
+        _log.info("No trial beats the first by more than noise, so its settings stay.")
+    return max(clear, key=lambda trial: trial.values[0], default=first)
+
+
+def _by_user_path(folder: Path, trial: FrozenTrial | optuna.Trial) -> Path:
+    return folder / f"trial-{trial.number}.npy"
 
 
 def _results(study: optuna.Study) -> list[tuple[dict[str, Any], float]]:
@@ -117,7 +140,7 @@ def _open_study(folder: Path) -> optuna.Study:
     )
 
 
-def _trial(config: Config, dataset: Dataset, space: dict[str, Any], trial: optuna.Trial) -> float:
+def _trial(config: Config, dataset: Dataset, space: dict[str, Any], folder: Path, trial: optuna.Trial) -> float:
     settings = replace(config.model, **{name: _suggest(trial, name, values) for name, values in space.items()})
     config, model = models.resolve(replace(config, model=settings), dataset)
 
@@ -129,11 +152,15 @@ def _trial(config: Config, dataset: Dataset, space: dict[str, Any], trial: optun
 
     try:
         with naming_remedies(settings):
-            return Training(model, dataset, config.train, config.seed).search(watch)["ndcg@20"]
+            training = Training(model, dataset, config.train, config.seed)
+            ndcg = training.search(watch)["ndcg@20"]
     except DivergedError:
         raise optuna.TrialPruned from None
     finally:
         jax.clear_caches()
+    with new_file(_by_user_path(folder, trial)) as path, path.open("wb") as file:
+        np.save(file, np.array(training.progress.validation_by_user, np.float32))
+    return ndcg
 
 
 def _suggest(trial: optuna.Trial, name: str, values: Any) -> Any:

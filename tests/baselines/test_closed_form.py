@@ -2,17 +2,20 @@
 
 import jax
 import numpy as np
+import pandas as pd
+import planted
 import pytest
 from scipy import sparse
 
 import gan_recsys
 from common.baselines import ease, ials
-from common.data import item_graph, ridge
+from common.data import item_graph
 from common.data.dataset import Shape, TrainingData
 from common.data.events import Events
 from common.data.interactions import merge
 from common.data.settings import DataSettings
 from common.errors import InputError
+from common.model import ridge
 from common.model.memory import naming_remedies
 from common.model.records import Query
 from common.model.rows import Rows
@@ -55,6 +58,40 @@ def test_ease_is_the_textbook_inverse_for_known_changed_and_new_users(shape, mon
     assert ("inverse" in tables) == (users < items)
     for codes, histories in [(np.arange(users), x), (np.arange(users), x[::-1]), (np.full(users, users), x)]:
         np.testing.assert_allclose(scores(codes, histories), histories @ textbook_ease(x, 5.0), atol=1e-4)
+
+
+def test_the_users_side_gives_the_textbook_weights(monkeypatch):
+    monkeypatch.setattr(item_graph, "BLOCK", 16)
+    monkeypatch.setattr(ridge, "BLOCK", 16)
+    x = matrix(30, 70)
+    weights = np.vstack(list(ridge.item_weights_by_users(sparse.csr_array(x), 5.0, 40)))
+    np.testing.assert_allclose(weights, textbook_ease(x, 5.0)[:40, :40], atol=1e-4)
+
+
+def test_the_accelerators_inverse_is_the_hosts(monkeypatch):
+    x = sparse.csr_array(matrix(30, 20))
+    inverses = []
+    for backend in ("cpu", "gpu"):
+        monkeypatch.setattr(ridge.jax, "default_backend", lambda backend=backend: backend)
+        inverses.append(ridge.ridge_inverse(x, 5.0))
+    np.testing.assert_allclose(*inverses, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(70, 50), (50, 70)], ids=["by items", "by users"])
+def test_ease_weighs_a_history_by_its_ratings(shape):
+    x = matrix(*shape)
+    scores = fitted(ease, ease.Settings(l2=5.0, rating_weight=0.5), x)[0]  # each standardised rating is -1
+    np.testing.assert_allclose(scores(np.arange(len(x)), x), np.exp(-0.5) * x @ textbook_ease(x, 5.0), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["ease", "ials"])
+def test_with_a_rating_weight_the_liked_half_of_a_history_decides(name):
+    model = gan_recsys.fit(planted.ratings(), name, settings={"model.rating_weight": 1.5})
+    assert model.metrics["protocol"]["variant"] == "reads ratings"
+    for liked in (0, 1):
+        history = pd.DataFrame({"user": "new", "item": ["i0", "i4", "i8", "i1", "i5", "i9"]})
+        history["rating"] = np.where(planted.community(history["item"]) == liked, 5, 1)
+        assert (planted.community(model.recommend(history=history, top_n=4)["item"]) == liked).all()
 
 
 def test_ease_ranks_items_past_its_cap_last():

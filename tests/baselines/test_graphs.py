@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from common.baselines import motifs, neighbours, rsgan, sbpr
+from common.data import item_graph
 
 
 @st.composite
@@ -44,8 +45,8 @@ def test_esrfs_graph_is_the_sum_of_trust_and_the_ten_motifs(data):
 @given(data(), st.integers(1, 5))
 def test_the_strongest_entries_are_each_rows_largest(data, count):
     x = data[0]
-    with mock.patch.object(neighbours, "_BLOCK", 5):
-        kept = neighbours.strongest(sparse.csr_array(x), sparse.csr_array(x.T), count)
+    with mock.patch.object(item_graph, "BLOCK", 5):
+        kept = neighbours.closest(sparse.csr_array(x), sparse.csr_array(x.T), count)
     (columns, values), product = neighbours.as_table(kept, count), off_diagonal(x @ x.T)
     np.testing.assert_array_equal(np.sort(values), np.sort(np.pad(product, ((0, 0), (0, count))))[:, -count:])
     np.testing.assert_array_equal(np.take_along_axis(product, columns, 1)[values > 0], values[values > 0])

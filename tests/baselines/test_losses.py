@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse, special
 
 import gan_recsys
-from common.baselines import daso, diffnetpp, fism, layers, pairs, policy_game, row_game
+from common.baselines import daso, diffnetpp, fism, layers, lightgcn, multvae, pairs, policy_game, row_game
 from common.baselines.factors import Factors
 from common.data.dataset import Shape
 from common.model.pools import even_pool
@@ -92,6 +92,33 @@ def test_the_policy_losss_gradient_is_the_mean_policy_gradient():
     np.testing.assert_allclose(gradient[0], expected, atol=1e-6)
 
 
+def test_pre_training_is_bpr_against_an_even_draw():
+    logits, uniform = rng.normal(size=X.shape), (np.arange(9) + 0.5) / 9
+    total = sum(policy_game.pairwise_loss(logits, X, np.full((6, 1), share)) for share in uniform)
+    each_pair = np.logaddexp(0, logits[:, None] - logits[:, :, None]) * X[:, :, None] * (1 - X[:, None])
+    np.testing.assert_allclose(total, each_pair.sum((1, 2)), atol=1e-5)
+
+
+def test_lightgcn_averages_the_powers_of_the_normalised_graph():
+    start = Factors(rng.normal(size=(6, 3)), rng.normal(size=(9, 3)), np.ones(9))
+    graph = np.block([[np.zeros((6, 6)), X], [X.T, np.zeros((9, 9))]])
+    graph /= np.sqrt(np.outer(*[np.maximum(graph.sum(1), 1)] * 2))
+    expected = sum(np.linalg.matrix_power(graph, hop) for hop in range(4)) / 4 @ np.vstack(start[:2])
+    final = jax.jit(lightgcn.spread, static_argnums=2)(start, layers.interaction_graph(DATA), 3)
+    np.testing.assert_allclose(np.vstack(final[:2]), expected, atol=1e-5)
+    assert not final.bias.any()
+
+
+def test_multvaes_divergence_is_that_of_its_code_from_a_standard_normal():
+    network, scale = multvae.Autoencoder(multvae.Settings(hidden=5, factors=2), 9), np.full((6, 1), 0.5)
+    own = network.init(jax.random.key(0), HISTORY, scale)["params"]
+    mean, log_variance = np.hsplit(np.tanh(scale * X @ own["SparseDense_0"]["kernel"]) @ own["Dense_0"]["kernel"], 2)
+    noise = rng.normal(size=(40_000, 6, 2))
+    code = mean + noise * np.exp(log_variance / 2)
+    sampled = np.mean(code**2 - noise**2 - log_variance, 0).sum(1) / 2
+    np.testing.assert_allclose(network.apply({"params": own}, HISTORY, scale)[1], sampled, atol=0.02)
+
+
 def test_gumbel_draws_follow_the_prior_times_the_softmax():
     logits, prior = np.log([1.0, 2.0, 5.0, 1.0]), np.array([0.5, 0.25, 0.0, 0.25])
     draws = np.asarray(jax.jit(layers.gumbel_softmax)(logits, prior, rng.random((20_000, 4)), 0.05))
@@ -106,8 +133,8 @@ def test_diffnetpps_attention_is_a_softmax_over_each_nodes_neighbours():
 
 
 def test_irgans_reward_alone_teaches_its_generator():
-    """By default the likelihood would recover the pattern whatever the reward said."""
-    settings = {"model.warm_up": 0, "model.likelihood_weight": 0, "model.decay": 0.5, "data.validation_fraction": 0}
+    """By default, pre-training would recover the pattern whatever the reward said."""
+    settings = {"model.warm_up": 0, "model.decay": 0.5, "data.validation_fraction": 0}
     lists = gan_recsys.fit(planted.ratings(), "irgan", settings=settings).recommend(top_n=1)
     assert np.mean(planted.community(lists["user"]) == planted.community(lists["item"])) > 0.6  # chance is 0.1
 

@@ -4,6 +4,7 @@ import dataclasses
 import math
 import sys
 
+import numpy as np
 import pandas as pd
 import planted
 import pytest
@@ -16,6 +17,7 @@ from common.training import code
 from common.training.loop import Training
 from gan_recsys import InputError, models
 from gan_recsys.configuration import load_config, model_config
+from gan_recsys.studies import tuning
 from gan_recsys.studies.climbing import next_move
 from gan_recsys.studies.comparing import _config_of, _usual_entries
 from gan_recsys.studies.experiments import PAPERS
@@ -46,7 +48,22 @@ def test_tuning_resumes_sees_no_test_rows_and_gives_a_config(data, tmp_path, mon
             tune.main([*flags, f"--trials={trials}", f"--workdir={tmp_path / 'search'}"])
     assert len(set(tried)) == len(results) == 3 and {settings.factors for settings in tried} == {4}
     best = gan_recsys.fit(model=load_config(str(tmp_path / "search/best.py")))
-    assert best.metrics["validation"]["ndcg@20"] == max(result["ndcg@20"] for result in results)
+    assert best.metrics["validation"]["ndcg@20"] in [result["ndcg@20"] for result in results]
+
+
+@pytest.mark.parametrize(("rise", "is_kept"), [(0.005, True), (0.2, False)])
+def test_tuning_keeps_the_default_unless_a_trial_beats_it_by_more_than_noise(rise, is_kept, tmp_path, monkeypatch):
+    noise = iter(np.random.default_rng(0).normal(0, 0.2, (3, 100)))
+
+    def search(training, watch):
+        own = next(noise)
+        training.progress.validation_by_user = own - own.mean() + 0.3 + rise * len(list(tmp_path.glob("*.npy")))
+        return {"ndcg@20": training.progress.validation_by_user.mean()}
+
+    monkeypatch.setattr(Training, "search", search)
+    config = model_config("ease", "custom")
+    dataset = load_dataset(config.data, social=False, ratings=planted.ratings())
+    assert (tuning.tune(config, dataset, 3, tmp_path)[0].model == config.model) == is_kept
 
 
 @pytest.mark.parametrize("peak", [3.0, 40.0, 700.0])
@@ -123,9 +140,9 @@ def test_a_run_cannot_count_twice(entries, seeds):
 
 def test_a_capped_run_is_labelled_in_every_table(tmp_path):
     table = gan_recsys.compare(planted.ratings(), ["ease:model.max_size=20", "ease"], seeds=[0], workdir=tmp_path)
-    assert set(table["model"]) == {"ease", "ease:model.max_size=20 (capped at 20 items)"}
-    for name in ("results.csv", "results.tex", "report.html"):
-        assert "(capped at 20 items)" in (tmp_path / name).read_text(encoding="utf-8")
+    assert table.set_index("model")["variant"].to_dict() == {"ease": "", "ease:model.max_size=20": "capped at 20 items"}
+    for name in ("results.csv", "users.csv", "results.tex", "report.html"):
+        assert "capped at 20 items" in (tmp_path / name).read_text(encoding="utf-8")
 
 
 def test_the_usual_rivals_suit_the_data():

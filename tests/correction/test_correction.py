@@ -150,12 +150,16 @@ def test_friends_trends_and_a_users_own_items_are_candidates():
     assert first == {friends, trending, own} and second == {trending}
 
 
-def test_the_evidence_is_bounded_for_each_item():
+def test_the_evidence_is_bounded_for_each_item(monkeypatch):
+    monkeypatch.setattr(evidence, "_FEW_USERS", 100)
+    monkeypatch.setattr(evidence, "FAR_LINKS", 300)
     rng = np.random.default_rng(0)
     dense = pd.DataFrame({"user": rng.integers(50, size=60_000), "item": rng.integers(ITEMS, size=60_000)})
     tables = search_stage(dense.assign(time=np.arange(len(dense))))[1]
-    longest = {name: int(tables[name].length.max()) for name in ("together", "after", "before", "next", "direct")}
-    assert longest == dict.fromkeys(longest, evidence.LINKS) | {"direct": evidence.DIRECT_LINKS}
+    longest = {
+        name: int(tables[name].length.max()) for name in ("together", "after", "before", "next", "direct", "far")
+    }
+    assert longest == dict.fromkeys(longest, evidence.LINKS) | {"direct": evidence.DIRECT_LINKS, "far": 300}
 
 
 def test_the_blend_is_its_partner_with_settings_for_the_direct_links():

@@ -56,11 +56,13 @@ def test_generator_and_its_folded_form_follow_equations_5_to_8(span):
 def test_the_papers_generator_follows_equations_5_to_8():
     generator = paper.Generator(Settings(hidden=6), USERS, ITEMS)
     user, condition = np.array([4, 0, 2]), np.random.default_rng(1).random((3, ITEMS), np.float32)
-    own = randomised(generator, user, condition)["params"]
-    preference = np.hstack([own["user_vectors"]["embedding"][user] @ own["item_vectors"]["embedding"].T, condition])
+    order = np.random.default_rng(2).permutation(ITEMS)
+    own = randomised(generator, user, condition, order)["params"]
+    taste = own["user_vectors"]["embedding"][user] @ own["item_vectors"]["embedding"].T
+    preference = np.hstack([taste[:, order], condition[:, order]])
     hidden = filtered(preference, own["filter"], 2 * ITEMS) @ own["layers_0"]["kernel"] + own["layers_0"]["bias"]
     expected = np.maximum(hidden, 0) @ own["output"]["kernel"] + own["output"]["bias"]
-    np.testing.assert_allclose(generator.apply({"params": own}, user, condition), expected, atol=1e-4)
+    np.testing.assert_allclose(generator.apply({"params": own}, user, condition, order), expected, atol=1e-4)
 
 
 def test_discriminator_follows_equation_9_for_each_candidate():

@@ -9,10 +9,12 @@ import pytest
 
 import gan_recsys
 from common.data.loading import load_dataset
+from common.evaluation.summary import summary
 from common.model.records import Batch
-from common.model.tables import make_tables
+from common.model.tables import everyone, make_tables
 from common.training.step import AXIS, params_of, step
 from gan_recsys.configuration import model_config
+from gan_recsys.fitting import fit_dataset
 from mbsgan_jax.model import Settings, build, sized
 
 GENERATORS = {"item_generator", "social_generator"}
@@ -105,6 +107,45 @@ def test_both_of_the_papers_games_train_the_base_vectors(dataset):
     assert model.learning.examples(tables) == len(dataset.train) and not model.scoring.serves_new_users
     for gradient in jax.jit(base_gradients)(tables):
         np.testing.assert_array_equal(np.flatnonzero(gradient.any(1)), np.unique(dataset.train.user[:64]))
+
+
+def test_with_shared_tables_both_players_move_the_generators_vectors(dataset):
+    model, tables = built(replace(PAPER, shared_tables=True), dataset)
+
+    def losses(tables):
+        states, tables, batch = first_batch(model, tables)
+        params = params_of(states)
+        rounds = model.learning.generate.run(params, tables, batch)
+        scores = model.scoring.score((params, tables), everyone(tables).take(tables["history"].row_of(batch.index)))
+        judged = jnp.take_along_axis(scores, rounds["item"].targets, 1)
+        return states, judged, [update.loss(params, rounds, tables, batch) for update in model.learning.updates[-2:]]
+
+    states, judged, (of_discriminator, of_generator) = jax.jit(losses)(tables)
+    positive, candidate, negative = np.hsplit(np.asarray(judged), 3)
+    assert set(states) == GENERATORS | {"base"}
+    np.testing.assert_allclose(of_generator, -np.logaddexp(0, candidate - positive).mean(1), atol=1e-3)
+    np.testing.assert_allclose(
+        of_discriminator + of_generator, np.logaddexp(0, negative - candidate).mean(1), atol=1e-3
+    )
+
+
+def test_suggested_friends_are_judged_on_links_that_training_never_saw():
+    trust = planted.trust()
+    trust = pd.concat([trust, trust.set_axis(["friend", "user"], axis=1)[::2]]).drop_duplicates()
+    config = model_config("mbsgan", "custom", {"data.test_links": 0.2, "model.adversarial_weight": 0})
+    dataset = load_dataset(config.data, social=True, ratings=planted.ratings(), trust=trust)
+    assert dataset.test_links.nnz == len(trust) // 5 == len(trust) - dataset.trust.nnz
+    assert not (dataset.test_links * dataset.trust).nnz
+    model = fit_dataset(config, dataset)
+    report, shown, held = model.metrics["friends"], dataset.trust.toarray(), dataset.test_links.toarray()
+    assert report["ndcg@20"] > 1.2 * report["common_neighbours"]["ndcg@20"] > report["most_trusted"]["ndcg@20"]
+    assert "common neighbours" in summary(model.metrics)
+
+    linked = np.maximum(shown, shown.T)
+    scores = np.where(shown + np.eye(len(shown)), -1, linked @ linked + shown.sum(0) / 1000)
+    hits = np.take_along_axis(held, np.argsort(-scores, kind="stable")[:, :10], 1).sum(1)
+    recall = np.mean(hits[held.any(1)] / held.sum(1)[held.any(1)])
+    assert report["common_neighbours"]["recall@10"] == pytest.approx(recall, abs=0.01)
 
 
 def test_the_papers_recipe_needs_its_games(dataset):

@@ -14,7 +14,7 @@ from mbsgan_jax.generators import ItemGenerator, ItemPaths
 from mbsgan_jax.profile import Profile
 from mbsgan_jax.settings import Settings
 from mbsgan_jax.spaces import HEAD, make_spaces
-from mbsgan_jax.tasks import Task
+from mbsgan_jax.tasks import Task, hide_trust
 
 USERS, ITEMS, VECTORS = 60, HEAD + 200, HEAD + 50
 SETTINGS = Settings(width=8, vectors=VECTORS)
@@ -31,13 +31,25 @@ def world():
     )
     shown = (positives * (rng.random(positives.shape) < 0.7))[:, :VECTORS]
     rows = Rows.of(sparse.csr_array(shown))
-    profile = Profile(jnp.arange(USERS), rows, (tables["neighbours"],), 1 + shown.sum(1, keepdims=True))
+    degree = 1 + np.maximum(trust, trust.T).sum(1, keepdims=True)
+    profile = Profile(jnp.arange(USERS), rows, (tables["neighbours"],), 1 + shown.sum(1, keepdims=True), degree)
     return positives, trust, shown, tables["item"], profile
 
 
 def random_parameters(module, *arguments):
     rng, shapes = np.random.default_rng(1), jax.eval_shape(module.init, jax.random.key(0), *arguments)
     return jax.tree.map(lambda leaf: rng.normal(0, 0.03, leaf.shape).astype(np.float32), shapes)
+
+
+def test_a_hidden_link_is_no_part_of_the_input(world):
+    positives, trust = world[:2]
+    data = SimpleNamespace(positives=sparse.csr_array(positives), trust=sparse.csr_array(trust))
+    tables = jax.device_put(make_spaces(SETTINGS, data))
+    hidden = hide_trust(tables, 0.3, jax.random.key(0))
+    marks = hidden["trust_marks"].dense(USERS)[:, tables["social"]["rank"]]
+    np.testing.assert_array_equal(np.abs(marks), trust)
+    assert 0.25 < np.sum(marks < 0) / trust.sum() < 0.35
+    np.testing.assert_array_equal(hidden["shown_neighbours"].dense(USERS), np.maximum(marks > 0, trust.T))
 
 
 def test_neighbours_are_counted_as_the_dense_product_does(world):

@@ -1,34 +1,26 @@
-"""The data sets that the defaults are checked on. Those with no preset are read from the data folder."""
+"""The data sets that results are measured on. Those with no preset are read from the data folder."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from common.data.dataset import Dataset
-from common.data.loading import load_dataset
 from common.data.named import NAMED_SETS, data_folder
-from common.data.settings import PRESET, DataSettings
-from gan_recsys.configuration import model_config
 
 
 class DataSet(NamedTuple):
     preset: str
     settings: dict[str, Any] = {}
     ratings: Callable[[], pd.DataFrame] | None = None
-    trust: Callable[[], pd.DataFrame] | None = None
 
     @property
     def has_graph(self) -> bool:
-        return self.trust is not None or (self.preset in NAMED_SETS and "trust" in NAMED_SETS[self.preset].files)
+        return self.preset in NAMED_SETS and "trust" in NAMED_SETS[self.preset].files
 
-    def load(self, social: bool, **changes: Any) -> tuple[DataSettings, Dataset]:
-        data = model_config("itempop", self.preset, self.settings).data
-        data = replace(data, trust=PRESET if social and self.has_graph else "", **changes)
-        ratings, trust = (source and source() for source in (self.ratings, self.trust))
-        return data, load_dataset(data, social=social, ratings=ratings, trust=trust)
+    @property
+    def overrides(self) -> dict[str, Any]:
+        return self.settings | ({} if self.has_graph else {"data.trust": ""})
 
 
 def _table(path: str, separator: str, **columns: int) -> pd.DataFrame:
@@ -58,8 +50,19 @@ SETS = {
     # A random split
     **{
         name: DataSet(name)
-        for name in ("cfgan_ml100k", "cfgan_ciao", "ml1m", "filmtrust", "douban", "ciao", "epinions")
+        for name in (
+            "ml100k",
+            "cfgan_ml100k",
+            "cfgan_ciao",
+            "ml1m",
+            "filmtrust",
+            "douban",
+            "ciao",
+            "ciao_small",
+            "epinions",
+        )
     },
+    "ciao_timed": DataSet("ciao_future", {"data.split": "random", "data.test_fraction": 0.2}),
     "citeulike": DataSet("custom", {"data.test_fraction": 0.2}, _citeulike),
     **{name: DataSet(name) for name in ("gowalla", "yelp2018")},
     # Each user's next item
@@ -69,12 +72,7 @@ SETS = {
         "custom", _FUTURE, partial(_table, "ml-100k/u.data", "\t", user=0, item=1, rating=2, time=3)
     ),
     "ciao_future": DataSet("ciao_future"),
-    "ciao_small_future": DataSet(
-        "custom",
-        _FUTURE,
-        partial(_table, "ciao-small/rating_with_timestamp.txt", r"\s+", user=0, item=1, rating=3, time=5),
-        partial(_table, "ciao-small/trust.txt", r"\s+", user=0, friend=1),
-    ),
+    "ciao_small_future": DataSet("ciao_small", _FUTURE | {"data.split": "time"}),
     "toys_future": DataSet(
         "custom", _FUTURE, partial(_table, "toys-timed/rating.txt.gz", ",", user=0, item=1, rating=2, time=3)
     ),

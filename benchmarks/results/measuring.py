@@ -1,0 +1,53 @@
+"""Measuring one cell. What the tables need of its runs is kept in one small file."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import jax
+import pandas as pd
+
+from benchmarks.results.data_sets import SETS
+from benchmarks.results.plan import Cell
+from common.errors import InputError
+from common.files import write_json
+from gan_recsys.studies.comparing import compare
+
+_ACCURACY = ("ndcg@3", "ndcg@5", "ndcg@10", "ndcg@20", "recall@20")
+_TESTED = ("ndcg@10", "ndcg@20")
+_FIGURES = (*_ACCURACY, "coverage@20", "mae", "rmse", "users", "p")
+
+
+def path_of(cell: Cell, folder: Path) -> Path:
+    return folder / "cells" / f"{cell.set}-{hashlib.sha256(json.dumps(cell).encode()).hexdigest()[:12]}.json"
+
+
+def measure(cell: Cell, folder: Path) -> None:
+    """Runs of the same code that `folder` has are not repeated."""
+    data_set = SETS[cell.set]
+    ratings, overrides = data_set.ratings and data_set.ratings(), data_set.overrides | dict(cell.data)
+    result = compare([cell.entry], data_set.preset, overrides, cell.seeds, folder, cell.trials, ratings=ratings)
+    if result.failures:
+        raise InputError(f"{cell.set}: {result.failures}")
+    runs = pd.DataFrame([_figures(outcome.metrics) for outcome in result.outcomes])
+    about = {
+        "variant": result.outcomes[0].metrics["protocol"]["variant"],
+        "trials": cell.trials,
+        "seeds": len(runs),
+        "device": jax.devices()[0].device_kind,
+        "ndcg@20 sd": runs["ndcg@20"].std() if len(runs) > 1 else None,
+    }
+    by_user = sum(outcome.by_user["test"][list(_TESTED)] for outcome in result.outcomes) / len(runs)
+    path_of(cell, folder).parent.mkdir(exist_ok=True)
+    content = {"figures": about | runs.mean().to_dict(), "by_user": by_user.round(5).to_dict("list")}
+    write_json(path_of(cell, folder), content, None)
+
+
+def _figures(metrics: dict[str, Any]) -> dict[str, float]:
+    test, friends = metrics["test"], metrics.get("friends", {})
+    parts = {"": test, "generator ": test.get("generator", test), "friends ": friends}
+    parts |= {f"{name} ": test[name] for name in ("most_popular", "bias_only") if name in test}
+    parts |= {f"{name} ": report for name, report in friends.items() if isinstance(report, dict)}
+    figures = {prefix + name: part[name] for prefix, part in parts.items() for name in _FIGURES if name in part}
+    return figures | {"validation ndcg@20": metrics["validation"]["ndcg@20"]}
