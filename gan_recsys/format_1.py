@@ -87,6 +87,8 @@ def migrate(
         tables["id_order"] = np.arange(items, dtype=np.int32)  # the paper's filter ran from the most popular item
     elif name == "mbsgan" and own["objective"] == "paper":
         params = _mbsgan_paper(params, tables["social"]["rank"], items)
+    elif name == "mbsgan" and "social_generator" in params:
+        params = params | {"social_generator": {"params": {"generator": params["social_generator"]["params"]}}}
     elif name != "mbsgan":  # the baselines' networks were plain dicts, and are Flax modules
         params = {network: _renamed(tree, {"weights": "kernel"}) for network, tree in params.items()}
         params = {key: {"params": {"layers": tree} if key == "attention" else tree} for key, tree in params.items()}

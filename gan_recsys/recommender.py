@@ -127,7 +127,7 @@ class Recommender:
     def predict_ratings(self, pairs: Source) -> pd.DataFrame:
         """A rating on the data's own scale for each (user, item) row, with columns user, item and rating."""
         if not self.run.scorer.head:
-            raise InputError("This run cannot predict ratings: that takes MBSGAN, trained on data with ratings.")
+            raise InputError("This run cannot predict ratings: that takes mbsgan, gnndsr or light_social, and ratings.")
         rows = self._read(pairs, "pairs", rating_column="none", time_column="none", event_column="none")
         user = find(rows.user.categories, self.run.users, "users", remedy="")[rows.user.codes]
         item = find(rows.item.categories, self.run.items, "items", remedy="")[rows.item.codes]

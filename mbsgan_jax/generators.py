@@ -17,7 +17,8 @@ _PAIRED = 256  # the most popular items, which have a free weight for each pair
 _PAIR_STEP = 3  # makes those weights learn this much faster than the vectors
 # The learnt gains' first values: of popularity and the neighbours' counts, and inside and outside the co-ratings' log.
 _GAINS, _CO_RATING_GAINS = (0.5, 3.0), (5.0, 2.0)
-_SOCIAL_GAINS = (4.0, 30.0, 1.5)  # likewise of trusting the user, and inside and outside the common neighbours' log
+# Likewise of the social generator's own logit, of trusting the user, and inside and outside the common neighbours' log.
+_SOCIAL_GAINS = (0.5, 4.0, 30.0, 1.5)
 
 
 class Generator(nn.Module):
@@ -42,7 +43,7 @@ class Generator(nn.Module):
     ) -> tuple[Array, Array]:
         """The mapped vectors [batch, width], and logits for the task's pool or else for all targets.
 
-        `counts` [batch, pool] saves counting among the neighbours again.
+        `counts` [batch, targets or pool] stand in for those among the neighbours.
         """
         user = base + _RESIDUAL * self.mapping(base) if self.settings.mapping else base
         popularity_gain, neighbours_gain = self.gains(profile)
@@ -50,6 +51,8 @@ class Generator(nn.Module):
             logits = product(user, self.vectors, self.settings.dtype) + self.bias
             logits = jnp.pad(logits, ((0, 0), (0, self.targets - len(self.bias))))
             logits += popularity_gain * space["popularity"]
+            if counts is not None:
+                return user, logits + neighbours_gain * counts
             # Adding in place saves a pass over the whole catalogue, but has no gradient.
             return user, profile.add_neighbour_counts(space["normalised"], logits, neighbours_gain)
         targets, place = task.pool.columns, task.pool.place
@@ -61,22 +64,29 @@ class Generator(nn.Module):
 
 
 class SocialGenerator(nn.Module):
-    """The generator of the social space, plus direct terms for who trusts the user and for common neighbours."""
+    """The generator of the social space, and direct terms for who trusts the user and for common neighbours.
+
+    It has a likelihood with those terms and one without. They alone would leave the base vectors little to learn.
+    """
 
     settings: Settings
     users: int
-    with_vector: int
 
     @nn.compact
-    def __call__(self, base: Array, profile: Profile, space: Tables, task: Task | None) -> tuple[Array, Array]:
-        """As `Generator`."""
+    def __call__(self, base: Array, profile: Profile, space: Tables, task: Task | None) -> tuple[Array, Array, Array]:
+        """The mapped vectors, and the logits without the direct terms and with them."""
+        generator = Generator(self.settings, self.users, self.settings.social_vectors, name="generator")
+        if not self.settings.hidden_trust:  # the direct terms would only read the targets
+            user, logits = generator(base, profile, space, task)
+            return user, logits, logits
         place = None if task is None else task.pool.place
         zeros = jnp.zeros((len(base), self.users if task is None else len(task.pool.columns)))
+        user, logits = generator(base, profile, space, task, counts=zeros)
         trusts_back = space["trusters"].take(profile.user).add_to(zeros, place)
         common = profile.add_neighbour_counts(space["normalised"], zeros, place=place)
-        user, logits = Generator(self.settings, self.users, self.with_vector)(base, profile, space, task, common)
-        of_trust, inner, outer = Gains(_SOCIAL_GAINS)(profile)
-        return user, logits + of_trust * trusts_back + outer * jnp.log1p(inner * common)
+        own, of_trust, inner, outer = Gains(_SOCIAL_GAINS)(profile)
+        direct = of_trust * trusts_back + outer * jnp.log1p(inner * common)
+        return user, logits, own * jax.lax.stop_gradient(logits) + direct
 
 
 class ItemPaths(nn.Module):

@@ -26,7 +26,7 @@ from common.model.records import (
 )
 from common.model.rows import Rows
 from mbsgan_jax import game, ratings
-from mbsgan_jax.generators import Generator, ItemGenerator, SocialGenerator
+from mbsgan_jax.generators import ItemGenerator, SocialGenerator
 from mbsgan_jax.likelihood import likelihood_loss
 from mbsgan_jax.profile import Profile
 from mbsgan_jax.recency import with_recency
@@ -93,9 +93,10 @@ def _learning(settings: Settings, shape: Shape) -> Learning:
         if "social" not in weights:
             return {"item": played, "likelihood": likelihood}
         space = tables["social"]
-        task = social_task(tables, user, bands[settings.draws :])
-        mapped, logits = social_generator.apply(params["social_generator"], base, profile, space, task)
+        task = social_task(tables, user, settings.hidden_trust, bands[settings.draws :])
+        mapped, logits, whole = social_generator.apply(params["social_generator"], base, profile, space, task)
         social, social_likelihood = _play(mapped, logits, task, sample_pairs(space["sampling"], user, social_pairs))
+        social_likelihood += task.weight * likelihood_loss(whole, task.hidden, task.shown)
         return {"item": played, "social": social, "likelihood": likelihood + weights["social"] * social_likelihood}
 
     *of_discriminators, of_generators = game.updates(settings, weights, discriminators, generators)
@@ -132,7 +133,7 @@ def _scoring(settings: Settings, shape: Shape) -> Scoring[Frozen]:
 
     def score_friends(frozen: Frozen, query: Query) -> Array:
         (params, tables), (profile, base, _, _) = frozen, serve(frozen, query)
-        _, logits = social_generator.apply(params["social_generator"], base, profile, tables["social"], None)
+        *_, logits = social_generator.apply(params["social_generator"], base, profile, tables["social"], None)
         return logits[:, tables["social"]["rank"]]
 
     vectors = Vectors(lambda frozen, query: serve(frozen, query)[2], item_vectors)
@@ -148,8 +149,7 @@ def _scoring(settings: Settings, shape: Shape) -> Scoring[Frozen]:
 
 def _generators(settings: Settings, shape: Shape) -> tuple[Any, Any]:
     """Typed Any because Flax declares one return type for `apply`, whatever the module returns."""
-    social = SocialGenerator if settings.hidden_trust else Generator
-    return ItemGenerator(settings, shape.items), social(settings, shape.users, settings.social_vectors)
+    return ItemGenerator(settings, shape.items), SocialGenerator(settings, shape.users)
 
 
 def _weighted(settings: Settings, history: Rows) -> Rows:

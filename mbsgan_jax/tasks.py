@@ -29,12 +29,15 @@ def item_task(tables: Tables, user: Array, blank: Array, uniform: Array) -> Task
     return Task(pool, marks < 0, marks > 0, _weight(rows))
 
 
-def social_task(tables: Tables, user: Array, uniform: Array) -> Task:
-    """Predict the trusted users who are hidden, from among those whom the user is not shown to trust."""
+def social_task(tables: Tables, user: Array, hidden_share: float, uniform: Array) -> Task:
+    """Predict the trusted users who are hidden, from among those whom the user is not shown to trust.
+
+    They stand for all of the user's links, so their weight rises as their share falls.
+    """
     rank, rows = tables["social"]["rank"], tables["trust_marks"].take(user)
     pool = widening_pool(uniform, len(rank), _SOCIAL_HEAD)
     marks = pool.values(rows)
-    return Task(pool, marks < 0, (marks > 0) | (pool.columns == rank[user, None]), _weight(rows))
+    return Task(pool, marks < 0, (marks > 0) | (pool.columns == rank[user, None]), _weight(rows) / (hidden_share or 1))
 
 
 def hide_trust(tables: Tables, share: float, key: Array) -> Tables:

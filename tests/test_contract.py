@@ -43,7 +43,8 @@ SETTINGS = {
     "light_social": {"model.factors": 4, "model.depth": 1, "train.epochs": 2},
     "sbpr": {"train.validate_every": 40},
     # At its default weight, it would barely use the graph.
-    "daso": {"model.social_weight": 3, "model.cycle_weight": 1, "model.decay": 0.5, "model.factors": 8},
+    "daso": {"model.social_weight": 3, "model.cycle_weight": 1, "model.decay": 0.1, "model.factors": 8}
+    | {"model.warm_up": 80},
 }
 
 

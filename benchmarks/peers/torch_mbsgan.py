@@ -81,7 +81,7 @@ class Generators(nn.Module):
         self.social = Space(tables, "social", settings["vectors"], width, 128, 128)
         self.learnt = nn.Linear(width + 3, width, bias=False)
         self.pairs, self.powers = nn.Parameter(torch.zeros(PAIRED, PAIRED)), nn.Parameter(torch.zeros(3, 3))
-        self.social_powers = nn.Parameter(torch.zeros(3, 3))
+        self.social_powers = nn.Parameter(torch.zeros(3, 4))
         self.hide_trust()
 
     def hide_trust(self) -> None:
@@ -95,8 +95,8 @@ class Generators(nn.Module):
         shown = {"start": length.cumsum(0) - length, "length": length, "columns": columns, "values": columns}
         tables |= {f"shown_neighbours/{name}": part for name, part in shown.items()}
 
-    def forward(self, user: Tensor) -> list[tuple[Tensor, ...]]:
-        """For each space: mapped vectors, logits, targets, and the marks of hidden and of shown links."""
+    def forward(self, user: Tensor) -> list[tuple[Any, ...]]:
+        """For each space: mapped vectors, each likelihood's logits, targets, and the marks of hidden and of shown links."""
         tables, settings, count = self.tables, self.settings, len(user)
         neighbours = entries(tables, "shown_neighbours", user)[:2]
         degree = 1.0 + tables["shown_neighbours/length"][user, None]
@@ -124,18 +124,18 @@ class Generators(nn.Module):
         co_rated = (bag(tables["item/co_ratings"]) - (marks[:, :HEAD] < 0) * own).relu()
         logits[:, :HEAD] += outer * torch.log1p(inner * size.rsqrt() * co_rated)
         logits[:, :PAIRED] += 3 * size.rsqrt() * dense(owner, items, weights, count, PAIRED) @ self.pairs
-        item_round = mapped, logits, target, marks < 0, marks > 0, tables["history/length"][user]
+        item_round = mapped, [logits], target, marks < 0, marks > 0, tables["history/length"][user]
 
         target, place, counts = self.social.draw_columns(neighbours, degree.rsqrt())
         marks, trusts_back = (
             dense(row, place[column], values, count, len(target))
             for row, column, values in (entries(tables, f"social/{name}", user) for name in ("links", "trusters"))
         )
-        mapped, logits = self.social(base, activity, target, counts)
-        of_trust, inner, outer = gains(self.social_powers, (4.0, 30.0, 1.5), activity)
-        logits = logits + of_trust * trusts_back + outer * torch.log1p(inner * counts)
+        mapped, logits = self.social(base, activity, target, torch.zeros(1))
+        own, of_trust, inner, outer = gains(self.social_powers, (0.5, 4.0, 30.0, 1.5), activity)
+        whole = own * logits.detach() + of_trust * trusts_back + outer * torch.log1p(inner * counts)
         barred = (marks > 0) | (target == tables["social/rank"][user, None])
-        return [item_round, (mapped, logits, target, marks < 0, barred, tables["social/links/length"][user])]
+        return [item_round, (mapped, [logits, whole], target, marks < 0, barred, tables["social/links/length"][user])]
 
 
 class Discriminator(nn.Module):
@@ -181,7 +181,8 @@ def run(tables: str, settings: dict[str, Any], batch: int, steps: int) -> dict[s
         parts = zip(
             (generators.item, generators.social), judges, (1, settings["social_weight"]), generators(user), strict=True
         )
-        for space, judge, weight, (mapped, logits, target, hidden, shown, links) in parts:
+        for space, judge, weight, (mapped, every, target, hidden, shown, links) in parts:
+            logits = every[0]
             positives, negatives, plays = space.draw_pairs(user, settings["k"])
             columns = logits.detach().masked_fill(shown, -torch.inf).topk(settings["k"]).indices
             targets = torch.hstack([positives, target[columns], negatives])
@@ -190,7 +191,7 @@ def run(tables: str, settings: dict[str, Any], batch: int, steps: int) -> dict[s
             with torch.no_grad():
                 positive, candidate, _ = judge(mapped, targets)
             game = -plays.float() * (logits.gather(1, columns).softmax(1) * softplus(candidate - positive)).sum(1)
-            likelihood = likelihood_loss(logits, hidden, shown) * (1.0 + links).rsqrt()
+            likelihood = sum(likelihood_loss(one, hidden, shown) for one in every) * (1.0 + links).rsqrt()
             total = total + weight * (likelihood + settings["adversarial_weight"] * game)
         loss = descend(generators, total)
         return time.perf_counter() - start, loss

@@ -13,6 +13,7 @@ from benchmarks.results.plan import Cell
 from common.errors import InputError
 from common.files import write_json
 from gan_recsys.studies.comparing import compare
+from gan_recsys.studies.outcomes import LISTS
 
 _ACCURACY = ("ndcg@3", "ndcg@5", "ndcg@10", "ndcg@20", "recall@20")
 _TESTED = ("ndcg@10", "ndcg@20")
@@ -27,18 +28,20 @@ def measure(cell: Cell, folder: Path) -> None:
     """Runs of the same code that `folder` has are not repeated."""
     data_set = SETS[cell.set]
     ratings, overrides = data_set.ratings and data_set.ratings(), data_set.overrides | dict(cell.data)
-    result = compare([cell.entry], data_set.preset, overrides, cell.seeds, folder, cell.trials, ratings=ratings)
+    entries = [cell.entry, "itempop"] if cell.entry.startswith(LISTS) else [cell.entry]  # lists cannot stand alone
+    result = compare(entries, data_set.preset, overrides, cell.seeds, folder, cell.trials, ratings=ratings)
     if result.failures:
         raise InputError(f"{cell.set}: {result.failures}")
-    runs = pd.DataFrame([_figures(outcome.metrics) for outcome in result.outcomes])
+    outcomes = [outcome for outcome in result.outcomes if outcome.entry == cell.entry]
+    runs = pd.DataFrame([_figures(outcome.metrics) for outcome in outcomes])
     about = {
-        "variant": result.outcomes[0].metrics["protocol"]["variant"],
+        "variant": outcomes[0].metrics["protocol"].get("variant", ""),
         "trials": cell.trials,
         "seeds": len(runs),
         "device": jax.devices()[0].device_kind,
         "ndcg@20 sd": runs["ndcg@20"].std() if len(runs) > 1 else None,
     }
-    by_user = sum(outcome.by_user["test"][list(_TESTED)] for outcome in result.outcomes) / len(runs)
+    by_user = sum(outcome.by_user["test"][list(_TESTED)] for outcome in outcomes) / len(runs)
     path_of(cell, folder).parent.mkdir(exist_ok=True)
     content = {"figures": about | runs.mean().to_dict(), "by_user": by_user.round(5).to_dict("list")}
     write_json(path_of(cell, folder), content, None)
@@ -50,4 +53,4 @@ def _figures(metrics: dict[str, Any]) -> dict[str, float]:
     parts |= {f"{name} ": test[name] for name in ("most_popular", "bias_only") if name in test}
     parts |= {f"{name} ": report for name, report in friends.items() if isinstance(report, dict)}
     figures = {prefix + name: part[name] for prefix, part in parts.items() for name in _FIGURES if name in part}
-    return figures | {"validation ndcg@20": metrics["validation"]["ndcg@20"]}
+    return figures | ({"validation ndcg@20": metrics["validation"]["ndcg@20"]} if "validation" in metrics else {})

@@ -83,5 +83,8 @@ TABLES = {
         _cells(["filmtrust", "douban", "ciao_small", "ciao_timed", "epinions"], ["mbsgan", "light_social"])
         + _cells(["ciao_small", "ciao_timed"], ["gnndsr"])
     ),
+    # benchmarks/peers/recbole_split.py writes these lists.
+    "multvae_check": Table(_cells(["ml100k"], ["multvae", "lists:runs/recbole-MultiVAE.csv"])),
+    "lightgcn_check": Table(_cells(["ml100k"], ["lightgcn", "lists:runs/recbole-LightGCN.csv"])),
     "friends": Table(_of("mbsgan", "friends", ["filmtrust", "douban", "ciao", "epinions"])),
 }

@@ -1,6 +1,7 @@
 """The stored result files: for each table, a CSV file with a row for each cell that has been measured."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from common.evaluation.statistics import paired_p_values
 STORED = Path(__file__).parent / "stored"
 
 
+@cache
 def read(name: str) -> pd.DataFrame:
     """Indexed by data set and row."""
     path = STORED / f"{name}.csv"
@@ -33,6 +35,7 @@ def store(name: str, folder: Path) -> None:
     planned = dict.fromkeys((cell.set, cell.row) for cell in table.cells)
     if kept := [{"set": key[0], "row": key[1], **rows[key]} for key in planned if key in rows]:
         pd.DataFrame(kept).dropna(axis=1, how="all").to_csv(STORED / f"{name}.csv", index=False, float_format="%.6g")
+    read.cache_clear()
 
 
 def _test(table: Table, row: str, by_user: dict[str, np.ndarray]) -> dict[str, Any]:

@@ -31,7 +31,7 @@ _LEVELS = 10  # of ratings, each with a vector: half stars on a scale of five
 _SLOPE = 0.2  # of the leaky ReLUs
 _EPOCHS, _BATCH_SIZE, _PATIENCE = 20, 256, 4
 _NODES_AT_ONCE = 1024
-_EMBEDDING = nn.initializers.normal(0.1)
+_EMBEDDING = nn.initializers.normal(1.0)  # smaller vectors fade to nothing in the product of the two interests
 
 
 @dataclass(frozen=True)
