@@ -126,7 +126,7 @@ class ItemGenerator(nn.Module):
                 space["normalised"], jnp.zeros(task.shown.shape), place=task.pool.place
             )
         base = BaseVectors()(profile, generator.vectors, counts[:, :head]) * dropout
-        user, logits = generator(base, profile, space, task, counts)
+        user, logits = generator(base, profile, space, task, None if task is None else counts)
         if self.settings.item_paths:
             paths = ItemPaths()(profile, space, None if task is None else task.hidden[:, :HEAD])
             logits = jax.lax.dynamic_update_slice(logits, logits[:, :HEAD] + paths, (0, 0))
