@@ -4,11 +4,9 @@ import dataclasses
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from common.errors import InputError, unknown
-
-T = TypeVar("T")
 
 AUTO = "auto"  # how None is spelt on the command line and in JSON
 _BOUNDS = {"at_least": operator.ge, "above": operator.gt, "at_most": operator.le, "below": operator.lt}
@@ -16,7 +14,7 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
-def setting(
+def setting[T](
     default: T,
     *,
     choices: Sequence[T] = (),
@@ -39,7 +37,7 @@ def setting(
     return dataclasses.field(default=default, metadata=about | {"of_ratings": of_ratings})
 
 
-def auto(kind: type[T], **options: Any) -> T:
+def auto[T](kind: type[T], **options: Any) -> T:
     """A `setting` that is None until a rule fills it in from the data."""
     declared: Any = setting(kind(), **options)
     return dataclasses.field(default=None, metadata=declared.metadata)  # type: ignore[return-value]
@@ -51,7 +49,7 @@ def filled(settings: Any, **values: Any) -> Any:
     return dataclasses.replace(settings, **missing)
 
 
-def parse(section: type[T], values: Mapping[str, Any], prefix: str = "") -> T:
+def parse[T](section: type[T], values: Mapping[str, Any], prefix: str = "") -> T:
     """Builds a dataclass of settings from values or their command-line spellings, checking each."""
     fields = {field.name: field for field in dataclasses.fields(section)}  # type: ignore[arg-type]
     for name in values:

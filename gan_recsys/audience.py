@@ -1,35 +1,56 @@
 """Users described at request time, by a history and perhaps by their friends."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from common.data.dataset import TrainingData
-from common.data.events import RawEvents
-from common.data.ids import Vocabulary
+from common.data.events import Events, FileForm, RawEvents
+from common.data.ids import Vocabulary, as_text, merge_spellings
 from common.data.interactions import merge
 from common.data.trust import Links, friendships
 from common.evaluation.ranking import Audience
 from common.model.records import Query
 from gan_recsys.run import Run
-from gan_recsys.selection import report_unknown
+from gan_recsys.selection import as_ids, report_unknown
+
+
+def of_plain_lists(histories: Mapping[Any, Any]) -> RawEvents:
+    """Events from each user's item ids, oldest first. A user with no items is still among the users."""
+    lists = [as_ids(items, "item") for items in histories.values()]
+    codes, users = merge_spellings(as_text(histories))
+    item_codes, items = merge_spellings(as_text([item for own in lists for item in own]))
+    user = pd.Categorical.from_codes(np.repeat(codes, [len(own) for own in lists]), users)
+    return RawEvents("the history", FileForm(), user, pd.Categorical.from_codes(item_codes, items))
 
 
 def describe(run: Run, users: Vocabulary, history: RawEvents | None, links: Links | None, strict: bool) -> Audience:
     """A row for each of `users`. For a known user, `history` and `links` add to what the run has stored."""
     codes = run.users.codes(users.ids)
-    events = run.events.of_users(codes)
-    if history is not None:
-        _report_unknown(history.item, run.items, "items in the history", strict)
-        if events.time is not None:
-            history = history.after(events.time.max(initial=0))
-        events = events.followed_by(history.encode(users, run.items))
-    friends = sparse.csr_array((len(users), len(run.users)), dtype=np.float32)
-    if links is not None:
-        friends = _new_friends(run, friendships(links), users, codes, strict)
-    data = TrainingData(
-        merge(events, run.config.data), events, friends, run.config.seed, repeats=run.config.data.repeats
-    )
+    friends = None if links is None else _new_friends(run, friendships(links), users, codes, strict)
+    return audience_of(run, events_of(run, users, history, strict), codes, friends)
+
+
+def events_of(run: Run, users: Vocabulary, history: RawEvents | None, strict: bool) -> Events:
+    """The users' stored events, and then those of `history`."""
+    events = run.events.of_users(run.users.codes(users.ids))
+    if history is None:
+        return events
+    _report_unknown(history.item, run.items, "items in the history", strict)
+    if events.time is not None:
+        history = history.after(events.time.max(initial=0))
+    return events.followed_by(history.encode(users, run.items))
+
+
+def audience_of(run: Run, events: Events, codes: np.ndarray, new_friends: sparse.csr_array | None = None) -> Audience:
+    """A row for each user of `events`, whose code in the run is in `codes`, or is -1."""
+    if new_friends is None:
+        new_friends = sparse.csr_array((len(codes), len(run.users)), dtype=np.float32)
+    settings = run.config.data
+    data = TrainingData(merge(events, settings), events, new_friends, run.config.seed, repeats=settings.repeats)
     return run.scorer.audience_of(data, np.where(codes < 0, len(run.users), codes))
 
 

@@ -140,7 +140,7 @@ def _built(build: Any, settings: Any, shape: Shape) -> Model:
 
 def variant(config: Config, shape: Shape) -> str:
     """What a table must say beside the model's name, if the run is not simply the method of that name."""
-    own = getattr(config.module, "variant", lambda settings, shape: [])(config.model, shape)
+    own: list[str] = getattr(config.module, "variant", lambda settings, shape: [])(config.model, shape)
     is_usual = getattr(config.model, "corrected_by_default", False)
     if is_usual and not config.correction:
         return ", ".join([*own, "generator alone"])

@@ -2,11 +2,12 @@
 
 import csv
 import unicodedata
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from common.errors import unknown
+from common.errors import InputError, unknown
 from common.files import new_file
 
 # A spreadsheet runs a cell that starts like this, unless the cell is just a number.
@@ -32,6 +33,14 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
             has_return = any(text.str.contains("\r", regex=False).any() for text in texts.values())
             quoting = csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
             table.assign(**texts).to_csv(partial, sep=_SEPARATORS[path.suffix.lower()], index=False, quoting=quoting)
+
+
+def write_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
+    """Writes tables by file name into a new or empty folder."""
+    if folder.is_file() or any(folder.glob("*")):
+        raise InputError(f"{folder} is not empty. Choose a new or empty folder.")
+    for name, table in tables.items():
+        write_table(table, folder / name)
 
 
 def as_text(table: pd.DataFrame) -> str:

@@ -1,6 +1,6 @@
 """A trained model, in the user's own ids."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,9 +21,14 @@ from common.evaluation.evaluator import CUTOFFS, Evaluator
 from common.evaluation.ranking import Audience
 from common.training.folder import claim
 from gan_recsys import models, storage
-from gan_recsys.audience import describe, is_informative
+from gan_recsys.audience import describe, events_of, is_informative, of_plain_lists
+from gan_recsys.explaining import effects
+from gan_recsys.exporting import Exported, export
+from gan_recsys.output import write_tables
 from gan_recsys.run import Run, titles_by_code
 from gan_recsys.selection import Ids, as_table, check_length, find, item_offset, listed, report_unknown, spelt_as_known
+
+History = Source | Mapping[Any, Any]
 
 _UNKNOWN = ("error", "popular")
 _SAMPLES = 3  # ids that a model's description shows
@@ -75,7 +80,7 @@ class Recommender:
         users: Ids | None = None,
         top_n: int = 10,
         *,
-        history: Source | None = None,
+        history: History | None = None,
         friends: Source | None = None,
         allow: Ids | None = None,
         deny: Ids | None = None,
@@ -89,11 +94,12 @@ class Recommender:
             users: Whom to serve: an id, a collection of ids, a DataFrame or a path. By default, the users in `history`
                 and `friends`, or else all known users.
             top_n: The most rows for a user. There are fewer if fewer items are eligible.
-            history: Rows of new users, or further rows of known ones, in any form that `fit` reads.
+            history: Rows of new users, or further rows of known ones, in any form that `fit` reads. Or each user's
+                item ids, oldest first, as in {"visitor": [260, 1196]}.
             friends: Whom those users trust, for social models.
             allow: The only items that may be listed, in any form that `users` takes.
             deny: Items never to list, likewise.
-            popularity_penalty: Takes this multiple of log(1 + the item's users) from each score.
+            popularity_penalty: Favours the long tail, alike for every model. Try 0.1 to 0.5.
             unknown: "error" refuses ids that the model has not met. "popular" skips such items with a warning, gives
                 such users the most popular items, and adds a column `source` that says "model" or "popular".
             titles: A title for each item id, in place of those stored with the run. Titles add a column `title`.
@@ -114,6 +120,32 @@ class Recommender:
         if not strict:
             table["source"] = np.repeat(np.where(served, "model", "popular"), (lists.columns >= 0).sum(1))
         return table
+
+    def explain(self, user: Any, item: Any, top_n: int = 5, *, history: History | None = None) -> pd.DataFrame:
+        """The items of the user's history that most raise this item's score, with columns because and effect.
+
+        An effect is how far the score falls without that one item. `history` is as in `recommend`.
+        """
+        run, rows = self.run, self._history(history)
+        self._check_serves(with_friends=False)
+        check_length(top_n, 1, len(run.items))
+        name, (code,) = self._known([user])
+        events = events_of(run, Vocabulary(name), rows, strict=True)
+        report_unknown(name[[code < 0 and not len(events)]], "user", remedy="")
+        (target,) = find(listed(run, [item], "item"), run.items, "item", remedy="")
+        held, effect = effects(run, events, code, target)
+        best = np.argsort(-effect, kind="stable")[: min(top_n, np.sum(effect > 0))]
+        table = pd.DataFrame({"because": self.items[held[best]], "effect": effect[best]})
+        return table if run.titles is None else table.assign(title=run.titles.array.take(held[best]))
+
+    def export_vectors(self, folder: str | Path | None = None) -> Exported:
+        """Every user's and item's vector, which a new or empty `folder` gets as users.parquet and items.parquet."""
+        exported = export(self.run)
+        if folder is not None:
+            if inside := storage.holds(Path(folder).resolve() / "users.parquet"):
+                raise InputError(f"{folder} lies in {inside}, which holds a stored model. Choose another folder.")
+            write_tables({"users.parquet": exported.users, "items.parquet": exported.items}, Path(folder))
+        return exported
 
     def suggest_friends(self, users: Ids | None = None, top_n: int = 10) -> pd.DataFrame:
         """Whom each user might trust, from the social generator, with columns user, rank, friend and score."""
@@ -171,17 +203,18 @@ class Recommender:
         return spelt_as_known(listed(self.run, users, "user"), self.run.users)
 
     def _audience(
-        self, users: Ids | None, history: Source | None, friends: Source | None, strict: bool
+        self, users: Ids | None, history: History | None, friends: Source | None, strict: bool
     ) -> tuple[pd.Index, Audience, np.ndarray, np.ndarray]:
         """The users of a request, an audience, their rows in it, and whether the model can serve each."""
         run, described = self.run, Vocabulary(self.users[:0])
         if history is not None or friends is not None:
             self._check_serves(friends is not None)
-        events = None if history is None else self._read(history, "history")
+        events = self._history(history)
         links = None if friends is None else read_trust(friends, run.config.data, is_later=True)
         for source in (source for source in (events, links) if source is not None):
             described = described.extended(source.user.categories)
-        names, codes = self._known(described.ids if users is None and len(described) else users)
+        is_described = events is not None or links is not None
+        names, codes = self._known(described.ids if users is None and is_described else users)
         if not len(described) and (codes >= 0).all():
             return names, run.scorer.audience, codes, codes >= 0
         is_stranger = (codes < 0) & (described.codes(names) < 0)
@@ -197,6 +230,11 @@ class Recommender:
             raise InputError(f"This {name} model cannot serve users from a history. Train it again with their rows.")
         if with_friends and not (models.is_social(self.run.config) and self.run.shape.links):
             raise InputError(f"This {name} model was trained with no trust graph, so it cannot use friends.")
+
+    def _history(self, history: History | None) -> RawEvents | None:
+        if isinstance(history, Mapping):
+            return of_plain_lists(history)
+        return None if history is None else self._read(history, "history")
 
     def _read(self, source: Source, what: str, **changes: Any) -> RawEvents:
         return read_later_events(source, replace(self.run.config.data, **changes), self.run.form, what)

@@ -50,15 +50,20 @@ def listed(run: Run, ids: Ids, of: str) -> pd.Index:
                 f"No known {of} is in a list's first column ({str(read[0])!r}, ...). Name the right one {of}."
             )
         return read
-    if isinstance(ids, np.ndarray):
-        ids = ids.ravel()
-    given = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
+    given = as_ids(ids, of)
     if all(type(name) in (int, np.int64) and abs(int(name)) < 2**63 for name in given):
         return pd.Index(list(dict.fromkeys(given)), dtype=np.int64)
+    return as_text(dict.fromkeys(as_text(given)))
+
+
+def as_ids(ids: Any, of: str) -> list[Any]:
+    """One id or a collection of them, as a list."""
+    ids = ids.ravel() if isinstance(ids, np.ndarray) else ids
+    given = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
     for name in given:
         if isinstance(name, list | set | dict | np.ndarray | pd.Series | pd.Index | pd.DataFrame | os.PathLike):
             raise InputError(f"A list of {of}s must hold ids, but one of its entries is a {type(name).__name__}.")
-    return as_text(dict.fromkeys(as_text(given)))
+    return given
 
 
 def _is_unknown(name: str, known: Vocabulary) -> bool:

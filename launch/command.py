@@ -11,6 +11,7 @@ import logging
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,9 +51,13 @@ def comma_list(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
 
 
-def id_list(text: str) -> list[str]:
+def as_id(text: str) -> str:
     """Under an ASCII locale, Python leaves other bytes of a flag undecoded. They are taken as UTF-8."""
-    return comma_list(text.encode(errors="surrogateescape").decode(errors="replace"))
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def id_list(text: str) -> list[str]:
+    return comma_list(as_id(text))
 
 
 def whole_numbers(text: str) -> list[int]:
@@ -78,6 +83,15 @@ def add_output(flags: argparse.ArgumentParser) -> None:
 def add_run(flags: argparse.ArgumentParser) -> None:
     flags.add_argument("--workdir", type=Path, required=True, help="a finished run folder")
     flags.add_argument("--model", type=Path, help="for a run of your own model: its file")
+
+
+def add_visit(flags: "argparse._ActionsContainer") -> None:
+    flags.add_argument("--visit", type=id_list, help="a visitor's item ids, oldest first and separated by commas")
+
+
+def new_visitor(recommender: "Recommender") -> str:
+    """A name that is no known user's, whose history would add to the visit."""
+    return next(name for number in count() if (name := f"visitor{number or ''}") not in recommender.users)
 
 
 def open_run(args: argparse.Namespace) -> "Recommender":

@@ -3,6 +3,7 @@
 python -m launch.recommend --workdir=DIR --top_n=20 --output=recs.csv
 python -m launch.recommend --workdir=DIR --users=alice,bob
 python -m launch.recommend --workdir=DIR --history=new_users.csv
+python -m launch.recommend --workdir=DIR --visit=260,1196
 """
 
 from collections.abc import Sequence
@@ -18,13 +19,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     who = flags.add_mutually_exclusive_group()
     who.add_argument("--users", type=command.id_list, help="user ids, separated by commas; by default, everyone")
     who.add_argument("--users_file", type=Path, help="a file of user ids, one to a line")
-    flags.add_argument("--history", type=Path, help="rows of new users, or further rows of known ones")
+    history = flags.add_mutually_exclusive_group()
+    command.add_visit(history)
+    history.add_argument("--history", type=Path, help="rows of new users, or further rows of known ones")
     flags.add_argument("--friends", type=Path, help="whom those users trust, for MBSGAN")
     flags.add_argument("--allow", type=Path, help="a file of the only item ids that may be listed")
     flags.add_argument("--deny", type=Path, help="a file of item ids never to list")
-    flags.add_argument(
-        "--popularity_penalty", type=float, default=0.0, help="favours the long tail; try 0.1 to 0.5, or 0.01 for EASE"
-    )
+    flags.add_argument("--popularity_penalty", type=float, default=0.0, help="favours the long tail; try 0.1 to 0.5")
     flags.add_argument(
         "--unknown",
         choices=("error", "popular"),
@@ -34,11 +35,14 @@ def main(argv: Sequence[str] | None = None) -> None:
     flags.add_argument("--titles", type=Path, help="an item file, to add a title column")
     command.add_output(flags)
     args = flags.parse_args(argv)
+    if args.visit is not None and (args.users or args.users_file):
+        flags.error("--visit is a new visitor's. To add to known users' histories, give --history")
 
-    lists = command.open_run(args).recommend(
+    recommender = command.open_run(args)
+    lists = recommender.recommend(
         args.users_file or args.users,
         args.top_n,
-        history=args.history,
+        history=args.history if args.visit is None else {command.new_visitor(recommender): args.visit},
         friends=args.friends,
         allow=args.allow,
         deny=args.deny,

@@ -8,8 +8,10 @@ from launch import command
 COMMANDS = {
     "train": ("main", "train a model; the default command"),
     "recommend": ("recommend", "write top-N lists from a run"),
+    "explain": ("explain", "show why a user is recommended an item"),
+    "export": ("export", "write a run's user and item vectors"),
     "evaluate": ("evaluate", "judge a run on further rows"),
-    "rate": ("rate", "predict ratings from an MBSGAN run"),
+    "rate": ("rate", "predict ratings from a run that has them"),
     "friends": ("friends", "suggest friends from an MBSGAN run"),
     "tune": ("tune", "search a model's settings on validation rows"),
     "compare": ("compare", "compare models on one split, with a report"),

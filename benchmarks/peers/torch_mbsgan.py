@@ -96,7 +96,7 @@ class Generators(nn.Module):
         tables |= {f"shown_neighbours/{name}": part for name, part in shown.items()}
 
     def forward(self, user: Tensor) -> list[tuple[Any, ...]]:
-        """For each space: mapped vectors, each likelihood's logits, targets, and the marks of hidden and of shown links."""
+        """For each space: mapped vectors, each likelihood's logits, targets, and marks of hidden and shown links."""
         tables, settings, count = self.tables, self.settings, len(user)
         neighbours = entries(tables, "shown_neighbours", user)[:2]
         degree = 1.0 + tables["shown_neighbours/length"][user, None]

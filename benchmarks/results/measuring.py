@@ -41,7 +41,9 @@ def measure(cell: Cell, folder: Path) -> None:
         "device": jax.devices()[0].device_kind,
         "ndcg@20 sd": runs["ndcg@20"].std() if len(runs) > 1 else None,
     }
-    by_user = sum(outcome.by_user["test"][list(_TESTED)] for outcome in outcomes) / len(runs)
+    by_user = (
+        pd.concat(outcome.by_user["test"][list(_TESTED)] for outcome in outcomes).groupby(level=0, sort=False).mean()
+    )
     path_of(cell, folder).parent.mkdir(exist_ok=True)
     content = {"figures": about | runs.mean().to_dict(), "by_user": by_user.round(5).to_dict("list")}
     write_json(path_of(cell, folder), content, None)

@@ -89,7 +89,8 @@ class Interest(nn.Module):
         width, place = own.shape[1], jnp.arange(others.shape[1])
         events = recent = Mlp(width)(others, nn.Embed(_LEVELS, width, embedding_init=_EMBEDDING)(sample.levels))
         for _ in range(self.depth):
-            recent = nn.RNN(nn.OptimizedLSTMCell(width))(recent)
+            layer: Any = nn.RNN(nn.OptimizedLSTMCell(width))
+            recent = layer(recent)
         last = jnp.sum((place == sample.length[:, None] - 1)[..., None] * recent, 1)
         return Pooling()(events, own[:, None], place < sample.length[:, None]) * last
 

@@ -4,7 +4,9 @@ Both losses take their expectation over the picks exactly, which costs no more t
 Every array is [batch, pool], and every loss [batch].
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +16,7 @@ from jax import Array
 from common.baselines import factors
 from common.data.dataset import Shape
 from common.model.optimiser import adamw, train_states
-from common.model.records import Batch, Params, Schedule, States
+from common.model.records import Batch, Schedule, States
 from common.settings import setting
 
 _GAME_EPOCHS = 30
@@ -37,7 +39,7 @@ class Settings:
     pool: int = setting(4096, at_least=8)
 
 
-def players(settings: Settings, shape: Shape, generator: Params, discriminator: Params) -> States:
+def players(settings: Settings, shape: Shape, generator: Mapping[str, Any], discriminator: Mapping[str, Any]) -> States:
     steps = settings.warm_up * -(-shape.users // schedule(settings, shape).batch_size)
     slowed = {steps: _GAME_RATE} if steps and not settings.likelihood_weight else {}
     rate = optax.piecewise_constant_schedule(settings.learning_rate, slowed)

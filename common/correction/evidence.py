@@ -87,7 +87,7 @@ def votes(tables: Tables, query: Query) -> dict[str, Array]:
             total = rows.add_product_to(tables[table], total, jnp.ones(batch))
         return total
 
-    found = {
+    found: dict[str, Array] = {
         table: through(table, query.history.binary()) for table in ("together", "direct", "far") if table in tables
     }
     if "next" in tables:

@@ -83,8 +83,9 @@ def assemble(settings: DataSettings, ratings: RawEvents, test: RawEvents | None,
     }
     _log(protocol, known)
     ids = users.ids, items.ids[catalogue].astype(ratings.item.categories.dtype), items.ids[beyond]
-    rows = events, validates, known, train, validation, tested
-    return Dataset(*ids, *rows, graph, test_links, newcomers, ratings.form, protocol)
+    return Dataset(
+        *ids, events, validates, known, train, validation, tested, graph, test_links, newcomers, ratings.form, protocol
+    )
 
 
 def _recoded(events: Events, user_code: np.ndarray, item_code: np.ndarray, shape: tuple[int, int]) -> Events:

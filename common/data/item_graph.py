@@ -1,14 +1,11 @@
 """The graph of items that users hold together: its strongest links, and its spectrum."""
 
 from collections.abc import Iterator
-from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from common.data.events import Events
-
-Matrix = TypeVar("Matrix", sparse.csr_array, np.ndarray)
 
 BLOCK = 512  # rows of a product that exist at one time
 _LONGEST_HISTORY = 1024  # items. Pairs grow with the square of a history, so a longer one is sampled.
@@ -32,7 +29,7 @@ def normalised(positives: sparse.csr_array) -> sparse.csr_array:
     return scaled(positives, inverse_root(positives.sum(1)), inverse_root(positives.sum(0)))
 
 
-def row_blocks(matrix: Matrix) -> Iterator[Matrix]:
+def row_blocks[Matrix: (sparse.csr_array, np.ndarray)](matrix: Matrix) -> Iterator[Matrix]:
     return (matrix[first : first + BLOCK] for first in range(0, matrix.shape[0], BLOCK))
 
 

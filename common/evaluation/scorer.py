@@ -19,6 +19,8 @@ from common.model.records import Params, Query, Scoring, Tables, tables_alone
 from common.model.rows import Rows
 from common.model.tables import everyone, history_rows, sequence_rows
 
+_UNIT_USERS, _UNIT_PLACES = 256, 20
+
 
 @lru_cache(maxsize=4)
 def _jit(freeze: Any) -> Any:
@@ -70,8 +72,16 @@ class Scorer:
         return float(ratings.min(initial=np.inf)), float(ratings.max(initial=-np.inf))
 
     def penalty(self, strength: float) -> np.ndarray | None:
-        """An offset that takes `strength` times log(1 + popularity) from each item's score."""
-        return -np.float32(strength) * np.log1p(self.popularity, dtype=np.float32) if strength else None
+        """An offset that moves an item down the list as if its rank were multiplied by its popularity ** `strength`."""
+        return -np.float32(strength * self._unit) * np.log1p(self.popularity, dtype=np.float32) if strength else None
+
+    @cached_property
+    def _unit(self) -> float:
+        """How far a score falls for each e-fold of rank, near the top of a list. Every model has a scale of its own."""
+        users = np.unique(np.linspace(0, self.seen.shape[0] - 1, _UNIT_USERS).astype(np.int32))
+        scores = np.ma.masked_invalid(self.top(users, _UNIT_PLACES).scores)
+        log_rank = np.ma.array(np.broadcast_to(np.log1p(np.arange(scores.shape[1])), scores.shape), mask=scores.mask)
+        return float((scores.std(1) / log_rank.std(1)).mean() or 1)
 
     def top(
         self, rows: np.ndarray, n: int, audience: Audience | None = None, offset: np.ndarray | None = None

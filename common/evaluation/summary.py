@@ -27,7 +27,7 @@ def summary(metrics: dict[str, Any]) -> str:
     name = labelled(protocol["model"], protocol)
     data = "demo (synthetic data)" if protocol["data"] == "demo" else protocol["data"]
     lines = [f"\n{name} on {data}"]
-    reports = {part: metrics[part] for part in ("validation", "test") if part in metrics}
+    reports: dict[str, Any] = {part: metrics[part] for part in ("validation", "test") if part in metrics}
     if not reports:
         return "\n".join([*lines, "No rows were held out, so there are no figures."])
     columns: dict[tuple[str, str], Any] = {}

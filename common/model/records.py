@@ -8,7 +8,7 @@ The loop owns keys, padding, devices, stopping and checkpoints.
 """
 
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -22,7 +22,6 @@ from common.model.rows import Rows
 Params = dict[str, Any]  # each network's variables, by the network's name
 States = dict[str, TrainState]
 Tables = dict[str, Any]  # arrays and Rows that are computed from the data and have no gradient
-Weights = TypeVar("Weights")  # whatever a model's `freeze` returns
 
 
 class Batch(NamedTuple):
@@ -109,7 +108,7 @@ class ItemVectors(NamedTuple):
     bias: Array | float = 0.0  # [items]
 
 
-class Vectors(NamedTuple, Generic[Weights]):
+class Vectors[Weights](NamedTuple):
     """A vector for each query and for each item, such that their product plus the item's bias is a score."""
 
     query: Callable[[Weights, Query], Array]  # -> [batch, width]
@@ -120,15 +119,15 @@ class Vectors(NamedTuple, Generic[Weights]):
         return self.query(weights, query) @ vectors.T + bias
 
 
-class Rater(NamedTuple, Generic[Weights]):
+class Rater[Weights](NamedTuple):
     """A rating head, fitted on the host once the model is trained."""
 
     fit: Callable[[Weights, Interactions], Tables]  # from the rated rows
     predict: Callable[[Tables, np.ndarray, np.ndarray], np.ndarray]  # (head, users, items) -> ratings [pairs]
 
 
-class Scoring(NamedTuple, Generic[Weights]):
-    """How a model scores."""
+class Scoring[Weights](NamedTuple):
+    """How a model scores. `Weights` is whatever its `freeze` returns."""
 
     # Work done once for all the users to be scored.
     freeze: Callable[[Params, Tables], Weights]
@@ -148,7 +147,7 @@ def tables_alone(params: Params, tables: Tables) -> Tables:
     return tables
 
 
-def by_vectors(
+def by_vectors[Weights](
     freeze: Callable[[Params, Tables], Weights], vectors: Vectors[Weights], serves_new_users: bool = False
 ) -> Scoring[Weights]:
     """The scoring of a model whose score is nothing but the product of its vectors."""

@@ -12,6 +12,7 @@ from common.data.dataset import Shape
 from common.data.item_graph import BLOCK, row_blocks
 from common.errors import InputError
 
+_ROWS = 48  # of weights at a time, few enough to be transposed in a CPU's cache
 _DENSE_SHARE = 0.04  # a row this full multiplies faster as a dense one
 _L2, _L2_FOR_EACH_ITEM = 100, 5  # of a mean history: longer ones make the Gram matrix larger
 
@@ -38,9 +39,9 @@ def item_weights_by_users(positives: sparse.csr_array, l2: float, items: int) ->
     holders = positives.T.tocsr()
     inverse, holders = ridge_inverse(holders, l2), holders[:items]
     rest = 1 - leverage(holders, inverse)
-    for number, block in enumerate(row_blocks(holders)):
-        weights = np.ascontiguousarray((holders @ (block @ inverse).T).T) / rest
-        np.fill_diagonal(weights[:, number * BLOCK :], 0)
+    for first in range(0, holders.shape[0], _ROWS):
+        weights = np.divide((holders @ (holders[first : first + _ROWS] @ inverse).T).T, rest, order="C")
+        np.fill_diagonal(weights[:, first:], 0)
         yield weights
 
 
@@ -80,7 +81,7 @@ def _inverted(upper: np.ndarray) -> np.ndarray:
 
 
 @jax.jit
-def _inverted_on_device(lower: np.ndarray) -> jax.Array:
+def _inverted_on_device(lower: jax.Array) -> jax.Array:
     """It takes several copies of the matrix, which on a CPU would halve the size that fits."""
     with jax.default_matmul_precision("highest"):
         factor = jax.lax.linalg.cholesky(lower, symmetrize_input=False)

@@ -6,7 +6,7 @@ shapes never depend on the data, no row is padded to another's length, and a lon
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +19,6 @@ _CHUNK = 256  # the most runs in a chunk, which then stays in a CPU's cache
 _ACCELERATOR_CHUNK = 2**15  # there each chunk costs a trip to the host, and a small one leaves the device idle
 _CHUNK_PER_ROW = 8  # a request for a few users would waste most of a full chunk
 
-Carry = TypeVar("Carry")
 Weigh = Callable[[Array], Array]
 
 
@@ -79,7 +78,7 @@ class Rows(NamedTuple):
         """The row that holds each entry of a whole matrix."""
         return jnp.searchsorted(self.start, entry, side="right") - 1
 
-    def fold(self, visit: Callable[[Carry, Array, Array, Array], Carry], carry: Carry) -> Carry:
+    def fold[Carry](self, visit: Callable[[Carry, Array, Array, Array], Carry], carry: Carry) -> Carry:
         """Calls `visit(carry, row, entry, real)` on chunks of runs, where a run is a few entries of one row.
 
         `row` is [runs], and `entry` and `real` are [runs, length]. An entry that is not `real` only fills up its run.

@@ -1,7 +1,7 @@
 """Spreading an epoch over devices and hosts. Every device holds all the weights and takes a share of each batch."""
 
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -9,8 +9,6 @@ import numpy as np
 from common.model.memory import require_memory, size_of
 from common.model.records import Learning, Params, States, Tables
 from common.training import step
-
-Tree = TypeVar("Tree")
 
 # Beside the TrainStates, a run holds the moving average, the best weights and a checkpoint's buffers.
 _EXTRA_COPIES = 3
@@ -39,7 +37,7 @@ class EpochRunner:
             devices=self._devices,
         )
 
-    def replicate(self, tree: Tree) -> Tree:
+    def replicate[Tree](self, tree: Tree) -> Tree:
         """Copies arrays to this host's devices once, in the layout that an epoch takes and returns."""
         mesh = jax.sharding.Mesh(np.array(self._local), (step.AXIS,))
         return jax.device_put(on_one_device(tree), jax.NamedSharding(mesh, jax.P()))
@@ -80,11 +78,11 @@ def deal(examples: np.ndarray, batch_size: int, devices: int) -> np.ndarray:
     return padded.reshape(devices, share, steps).transpose(0, 2, 1)
 
 
-def on_one_device(tree: Tree) -> Tree:
+def on_one_device[Tree](tree: Tree) -> Tree:
     """The first local copy of replicated arrays, sharing its memory."""
     return jax.tree.map(lambda array: array.addressable_data(0) if isinstance(array, jax.Array) else array, tree)
 
 
-def to_device(tree: Tree) -> Tree:
+def to_device[Tree](tree: Tree) -> Tree:
     """Places arrays as `on_one_device` does, so that functions of either compile only once."""
     return jax.device_put(tree, jax.local_devices()[0])

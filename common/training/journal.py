@@ -1,4 +1,4 @@
-"""Reporting epochs: a bar on a terminal or lines in a log, and log.jsonl and TensorBoard scalars in the run folder."""
+"""Reporting epochs: a bar on a terminal or a log line for each validation, and log.jsonl and TensorBoard scalars."""
 
 import json
 import logging
@@ -32,13 +32,14 @@ def journal(folder: Path | None, past: list[Record], epochs: int, label: str) ->
             if folder:
                 lines.write(json.dumps(record) + "\n")
                 add_scalars(figures, record["epoch"])
-            if bar.disable:
-                text = "  ".join(f"{name} {value:.4f}" for name, value in figures.items())
-                _log.info("%s, epoch %d/%d  %s  %.2f s", label, record["epoch"], epochs, text, record["seconds"])
-            else:
-                shown.update({name: f"{value:.4f}" for name, value in figures.items() if "loss" not in name})
+            validation = {name: f"{value:.4f}" for name, value in figures.items() if name.startswith("validation/")}
+            if not bar.disable:
+                shown.update(validation)
                 bar.set_postfix(shown, refresh=False)
                 bar.update()
+            elif validation or record["epoch"] == epochs:
+                text = "  ".join(f"{name} {value:.4f}" for name, value in figures.items())
+                _log.info("%s, epoch %d/%d  %s  %.2f s", label, record["epoch"], epochs, text, record["seconds"])
 
         yield report
 

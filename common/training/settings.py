@@ -31,7 +31,7 @@ class TrainSettings:
 def scheduled(settings: TrainSettings, model: Model) -> TrainSettings:
     """The settings with the model's own schedule in place of each auto. A closed-form model has no epochs."""
     epochs, batch_size, patience, *_ = model.schedule
-    every = max(epochs // _VALIDATIONS, 1)
+    every = max(round(epochs / _VALIDATIONS), 1)
     settings = filled(settings, epochs=epochs, batch_size=batch_size, patience=patience, validate_every=every)
     settings = filled(settings, final_share=model.schedule.final_share)
     return settings if model.learning.updates else replace(settings, epochs=0)

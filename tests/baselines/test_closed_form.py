@@ -61,8 +61,7 @@ def test_ease_is_the_textbook_inverse_for_known_changed_and_new_users(shape, mon
 
 
 def test_the_users_side_gives_the_textbook_weights(monkeypatch):
-    monkeypatch.setattr(item_graph, "BLOCK", 16)
-    monkeypatch.setattr(ridge, "BLOCK", 16)
+    monkeypatch.setattr(ridge, "_ROWS", 16)
     x = matrix(30, 70)
     weights = np.vstack(list(ridge.item_weights_by_users(sparse.csr_array(x), 5.0, 40)))
     np.testing.assert_allclose(weights, textbook_ease(x, 5.0)[:40, :40], atol=1e-4)

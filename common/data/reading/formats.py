@@ -6,7 +6,6 @@ import re
 import zipfile
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,7 @@ from common.data.reading.header import find_header
 from common.data.reading.table import Hints, Table, check_shape, is_blank
 from common.errors import InputError
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | sparse.sparray | sparse.spmatrix
+type Source = str | os.PathLike[str] | pd.DataFrame | sparse.sparray | sparse.spmatrix
 
 
 def read_table(source: Source, what: str, hints: Hints) -> Table:
