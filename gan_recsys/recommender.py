@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from common import errors
+from common.data import similar
 from common.data.events import RawEvents
 from common.data.ids import Vocabulary
 from common.data.interactions import merge
 from common.data.loading import load_titles
+from common.data.ragged import gather
 from common.data.reading.events import read_later_events
 from common.data.reading.formats import Source
 from common.data.reading.side_files import read_trust
@@ -44,6 +46,7 @@ class Recommender:
 
     def __init__(self, run: Run, folder: Path | None = None) -> None:
         self.run, self.folder = run, folder
+        self._pages: dict[tuple[int, bytes], pd.DataFrame] = {}  # of the last request, since any page takes them all
 
     def __repr__(self) -> str:
         """Shows some ids and the range of the ratings, by which columns in the wrong order stand out."""
@@ -120,6 +123,31 @@ class Recommender:
         if not strict:
             table["source"] = np.repeat(np.where(served, "model", "popular"), (lists.columns >= 0).sum(1))
         return table
+
+    def similar_items(
+        self, items: Ids | None = None, top_n: int = 10, *, allow: Ids | None = None, deny: Ids | None = None
+    ) -> pd.DataFrame:
+        """What users hold with each of `items`, or with every item, in columns item, rank, similar and score.
+
+        They are counted from the run's rows, so all models give the same. The arguments are as in `recommend`.
+        """
+        run = self.run
+        check_length(top_n, len(run.items), len(run.items))
+        asked = (
+            np.arange(len(run.items))
+            if items is None
+            else find(listed(run, items, "item"), run.items, "items", remedy="")
+        )
+        offset = item_offset(run, allow, deny, 0, strict=True)
+        is_eligible = np.ones(len(run.items), bool) if offset is None else offset == 0
+        if (key := (top_n, is_eligible.tobytes())) not in self._pages:
+            self._pages = {key: similar.pages(run.scorer.data.positives, top_n, is_eligible)}
+        first, last = (
+            self._pages[key]["item"].searchsorted(pd.unique(asked).astype(np.int32), side) for side in ("left", "right")
+        )
+        coded = self._pages[key].take(gather(first, last - first)).reset_index(drop=True)
+        table = coded.assign(item=self.items[coded["item"]], similar=self.items[coded["similar"]])
+        return table if run.titles is None else table.assign(title=run.titles.array.take(coded["similar"]))
 
     def explain(self, user: Any, item: Any, top_n: int = 5, *, history: History | None = None) -> pd.DataFrame:
         """The items of the user's history that most raise this item's score, with columns because and effect.

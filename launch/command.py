@@ -85,6 +85,11 @@ def add_run(flags: argparse.ArgumentParser) -> None:
     flags.add_argument("--model", type=Path, help="for a run of your own model: its file")
 
 
+def add_filters(flags: argparse.ArgumentParser) -> None:
+    flags.add_argument("--allow", type=Path, help="a file of the only item ids that may be listed")
+    flags.add_argument("--deny", type=Path, help="a file of item ids never to list")
+
+
 def add_visit(flags: "argparse._ActionsContainer") -> None:
     flags.add_argument("--visit", type=id_list, help="a visitor's item ids, oldest first and separated by commas")
 

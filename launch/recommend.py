@@ -23,8 +23,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     command.add_visit(history)
     history.add_argument("--history", type=Path, help="rows of new users, or further rows of known ones")
     flags.add_argument("--friends", type=Path, help="whom those users trust, for MBSGAN")
-    flags.add_argument("--allow", type=Path, help="a file of the only item ids that may be listed")
-    flags.add_argument("--deny", type=Path, help="a file of item ids never to list")
+    command.add_filters(flags)
     flags.add_argument("--popularity_penalty", type=float, default=0.0, help="favours the long tail; try 0.1 to 0.5")
     flags.add_argument(
         "--unknown",

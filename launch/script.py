@@ -8,6 +8,7 @@ from launch import command
 COMMANDS = {
     "train": ("main", "train a model; the default command"),
     "recommend": ("recommend", "write top-N lists from a run"),
+    "similar": ("similar", "write each item's similar items"),
     "explain": ("explain", "show why a user is recommended an item"),
     "export": ("export", "write a run's user and item vectors"),
     "evaluate": ("evaluate", "judge a run on further rows"),

@@ -56,12 +56,18 @@ def strongest_of_dense(block: np.ndarray, count: int) -> sparse.csr_array:
 
 def held_together(positives: sparse.csr_array, count: int) -> sparse.csr_array:
     """[items, items]: each item's `count` strongest links in the normalised graph, its own among them."""
-    links, length = normalised(positives), np.diff(positives.indptr)
+    return shared_users(normalised(positives), count)
+
+
+def shared_users(links: sparse.csr_array, count: int, columns: np.ndarray | None = None) -> sparse.csr_array:
+    """[items, items]: the `count` largest in each row of `links`ᵀ `links`, in the marked `columns` or all."""
+    length = np.diff(links.indptr)
     if length.max(initial=0) > _LONGEST_HISTORY:
         is_kept = np.random.default_rng(0).random(links.nnz) * np.repeat(length, length) < _LONGEST_HISTORY
         links = sparse.csr_array((links.data * is_kept, links.indices, links.indptr), links.shape, copy=True)
         links.eliminate_zeros()
-    return sparse.vstack([strongest(block @ links, count) for block in row_blocks(links.T.tocsr())], format="csr")
+    targets = links if columns is None else scaled(links, np.ones(len(length)), columns)
+    return sparse.vstack([strongest(block @ targets, count) for block in row_blocks(links.T.tocsr())], format="csr")
 
 
 def followed_by(in_order: Events, weights: np.ndarray) -> sparse.csr_array:

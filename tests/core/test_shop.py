@@ -1,4 +1,4 @@
-"""What a shop's pages ask of a model: visits, reasons, a penalty and vectors."""
+"""What a shop's pages ask of a model: similar items, visits, reasons, a penalty and vectors."""
 
 import logging
 
@@ -8,10 +8,12 @@ import planted
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 import gan_recsys
+from common.data.similar import pages
 from gan_recsys import InputError, explaining
-from launch import explain, export, recommend
+from launch import explain, export, recommend, similar
 
 pytestmark = pytest.mark.xdist_group("shop")
 
@@ -32,6 +34,32 @@ def in_order():
 
 def score_of(model, item, visit):
     return model.recommend(history={"new": visit}, allow=[item])["score"].item()
+
+
+def test_similar_items_are_of_the_same_community(model, tmp_path):
+    table = model.similar_items(top_n=3)
+    assert len(table) == 3 * planted.ITEMS and (table["item"] != table["similar"]).all()
+    assert (planted.community(table["item"]) == planted.community(table["similar"])).all()
+    similar.main([f"--workdir={model.folder}", "--items=i7,i2", "--top_n=3", f"--output={tmp_path / 'pages.csv'}"])
+    expected = table.set_index("item").loc[["i7", "i2"]].reset_index().drop(columns="title")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "pages.csv"), expected, check_dtype=False)
+    others = model.similar_items("i7", 3, deny=expected["similar"][:2])["similar"]
+    assert len(others) == 3 and not others.isin(expected["similar"][:2]).any()
+    assert model.similar_items([]).empty and model.similar_items("i7", allow=["i2"]).empty
+    with pytest.raises(InputError, match="Unknown items"):
+        model.similar_items("i99")
+
+
+@given(st.integers(0, 99), st.integers(1, 5))
+def test_no_bestseller_is_on_more_than_a_tenth_of_the_pages(seed, length):
+    held = np.random.default_rng(seed).random((150, 120)) < 0.9 / np.arange(1, 121) ** 0.6
+    table = pages(sparse.csr_array(held.astype(np.float32)), length, np.ones(120, bool))
+    assert table["similar"].value_counts().max() == 12 and len(table) > 0.9 * 120 * length
+    assert (held.T @ held)[table["item"], table["similar"]].all()
+    assert all(
+        page["score"].is_monotonic_decreasing and page["rank"].max() == len(page) <= length
+        for _, page in table.groupby("item")
+    )
 
 
 @given(st.lists(st.sampled_from(ITEMS), min_size=1, max_size=6))
