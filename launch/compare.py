@@ -28,10 +28,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     flags.add_argument(
         "--metrics",
         type=command.comma_list,
-        default="ndcg,recall",
-        help="of ndcg, precision, recall, mrr and hit_rate (default: %(default)s)",
+        help="of ndcg, precision, recall, mrr and hit_rate (default: ndcg,recall)",
     )
-    flags.add_argument("--cutoffs", type=command.whole_numbers, default="5,10,20", help="(default: %(default)s)")
+    flags.add_argument("--cutoffs", type=command.whole_numbers, help="(default: 5,10,20)")
     flags.add_argument("--workdir", type=Path, help="for the runs and the report (default: runs/compare-PRESET)")
     args, overrides = command.parse_with_overrides(flags, argv)
     if args.models == [] or not args.seeds:
@@ -45,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     command.hide_epochs()
     folder = args.workdir or Path(f"runs/compare-{args.preset}")
     reserve(folder)
-    figures = Figures(args.metrics, args.cutoffs)
+    figures = Figures(**{name: given for name in Figures._fields if (given := getattr(args, name)) is not None})
     comparison = compare(args.models, args.preset, overrides, args.seeds, folder, args.trials, figures=figures)
     standings = Standings.of(comparison)
     write_report(standings, f"Models compared on {overrides.get('data.ratings', args.preset)}", folder)

@@ -24,7 +24,7 @@ def with_recency(model: Model) -> Model:
     """For a model whose weights are (params, tables)."""
 
     def prepare(data: TrainingData) -> Tables:
-        log_counts, row = trend.when_asked(data, trend.USUAL_HALF_LIFE)
+        log_counts, row = trend.when_asked(data, [trend.USUAL_HALF_LIFE])
         return model.learning.prepare(data) | {"sequence": sequence_rows(data), "trend": log_counts, "trend_row": row}
 
     def score(frozen: tuple[Params, Tables], query: Query) -> Array:

@@ -8,6 +8,7 @@ from gan_recsys.studies.experiments import PAPERS
 
 TRIALS = 8  # enough to halve or double EASE's penalty five times, and to try its ratings
 _SMALL = ("cfgan_ml100k", "cfgan_ciao", "filmtrust", "ciao_small", "ml100k_future", "ciao_small_future")
+LARGE, EASE_TRIAL_SIZE = ("epinions", "gowalla", "yelp2018", "sports"), 10_000
 _HELPERS = ("ml100k", "ciao_timed")  # other forms of sets that are there already
 
 
@@ -73,11 +74,11 @@ TABLES = {
     ),
     "graph": Table(_cells(["gowalla", "yelp2018"], ["fmgan", "gfcf", "ease", "lightgcn"])),
     "fmgan_models": Table(_models("fmgan")),
-    "fmgan_ablations": Table(_of("fmgan", "ablations") + _of("fmgan", "conditions"), is_ablation=True),
+    "fmgan_ablations": Table(_one_seed(_of("fmgan", "ablations") + _of("fmgan", "conditions")), is_ablation=True),
     "fmgan_sizes": Table(_one_seed(_of("fmgan", "sizes")), is_ablation=True),
-    "fmgan_threshold": Table(_of("fmgan", "threshold", ["cfgan_ml100k"])),
+    "fmgan_threshold": Table(_one_seed(_of("fmgan", "threshold", ["cfgan_ml100k"]))),
     "mbsgan_models": Table(_models("mbsgan")),
-    "mbsgan_ablations": Table(_of("mbsgan", "ablations"), is_ablation=True),
+    "mbsgan_ablations": Table(_one_seed(_of("mbsgan", "ablations")), is_ablation=True),
     "mbsgan_candidates": Table(_one_seed(_of("mbsgan", "candidates", ["filmtrust"])), is_ablation=True),
     "ratings": Table(
         _cells(["filmtrust", "douban", "ciao_small", "ciao_timed", "epinions"], ["mbsgan", "light_social"])

@@ -41,7 +41,12 @@ def by_model(table: str, names: Sequence[str], rows: Sequence[str] = (), also: d
     `also` adds lines for figures that the first row holds beside its own: their prefix, and the line's label.
     """
     cells, plan = {(cell.set, cell.row) for cell in TABLES[table].cells}, TABLES[table]
-    sets = list(dict.fromkeys(cell.set for cell in plan.cells))
+    planned = list(dict.fromkeys(cell.set for cell in plan.cells))
+    sets = [name for name in planned if name in read(table).index.unique("set")]
+    missing = ", ".join(f"`{name}`" for name in planned if name not in sets)
+    note = f"Not run yet on {missing}: `--measure {table}`."
+    if not sets:
+        return note
     rows = rows or list(dict.fromkeys(cell.row for cell in plan.cells))
     lines = []
     for row in rows:
@@ -52,7 +57,8 @@ def by_model(table: str, names: Sequence[str], rows: Sequence[str] = (), also: d
         lines.append([row, *(published(table, s, row, *names) for s in sets)])
     if not plan.is_ablation and plan.figure in names:
         lines.append([f"`{rows[0]}` against the best rival", *(standing(table, s, rows[0]) for s in sets)])
-    return _markdown([_heading(names), *(f"`{name}`" for name in sets)], lines)
+    text = _markdown([_heading(names), *(f"`{name}`" for name in sets)], [line for line in lines if any(line[1:])])
+    return f"{text}\n\n{note}" if missing else text
 
 
 def by_set(table: str, sets: Sequence[str], columns: dict[str, tuple[str, str]]) -> str:

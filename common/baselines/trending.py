@@ -18,7 +18,7 @@ class Settings:
 
 def prepare(settings: Settings, data: TrainingData) -> Tables:
     check_has_times(data, "This model")
-    return dict(zip(("trend", "trend_row"), trend.when_asked(data, settings.half_life), strict=True))
+    return dict(zip(("trend", "trend_row"), trend.when_asked(data, [settings.half_life]), strict=True))
 
 
 def build(settings: Settings, shape: Shape) -> Model:

@@ -47,8 +47,8 @@ def evidence_tables(data: TrainingData, direct: DirectLinks) -> Tables:
         pairs = {"next": item_graph.followed_by(data.in_order, _SOON[:1]), "after": after, "before": after.T.tocsr()}
         tables |= {name: Rows.of(item_graph.strongest(matrix, LINKS)) for name, matrix in pairs.items()}
     if data.is_ordered and data.has_times:
-        periods, row = np.unique(trend.asked_in(data), return_inverse=True)
-        tables |= {"trend": np.expm1(trend.log_counts(data.positive_events, _HALF_LIVES)[periods]), "trend_row": row}
+        log_counts, row = trend.when_asked(data, _HALF_LIVES)
+        tables |= {"trend": np.expm1(log_counts), "trend_row": row}
     if data.is_ordered and data.repeats:
         events = data.positive_events
         _, first, counts = np.unique(pair_keys(events.user, events.item), return_index=True, return_counts=True)

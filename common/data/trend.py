@@ -55,7 +55,7 @@ def asked_in(data: TrainingData) -> np.ndarray:
     return periods
 
 
-def when_asked(data: TrainingData, half_life: float) -> tuple[np.ndarray, np.ndarray]:
-    """The log counts [rows, items] of the periods that lists are for, and each user's row [users + 1]."""
+def when_asked(data: TrainingData, half_lives: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+    """The log counts [rows, half-lives, items] of the periods that lists are for, and each user's row [users + 1]."""
     periods, row = np.unique(asked_in(data), return_inverse=True)
-    return log_counts(data.positive_events, [half_life])[periods, 0], row.astype(np.int32)
+    return log_counts(data.positive_events, half_lives)[periods], row.astype(np.int32)

@@ -113,7 +113,7 @@ class Scorer:
 
     @cached_property
     def _trend(self) -> tuple[Array, Array]:
-        return jax.device_put(trend.when_asked(self.data, trend.USUAL_HALF_LIFE))
+        return jax.device_put(trend.when_asked(self.data, [trend.USUAL_HALF_LIFE]))
 
     def top_friends(self, rows: np.ndarray, n: int) -> Lists:
         """The users that each known user is likeliest to trust, other than themselves and those they trust already."""
@@ -135,9 +135,9 @@ class Scorer:
 
 
 def by_trend(weights: tuple[Array, Array], query: Query) -> Array:
-    """From what `trend.when_asked` gives."""
+    """From what `trend.when_asked` gives for one half-life."""
     log_counts, row = weights
-    return log_counts[row[query.user]]
+    return log_counts[row[query.user], 0]
 
 
 def same_for_all(logits: Array, query: Query) -> Array:
