@@ -23,7 +23,7 @@ from common.model.memory import naming_remedies
 from common.training import hosts
 from common.training.folder import claim, default_folder, new_manifest
 from common.training.loop import Training
-from gan_recsys import models, storage
+from gan_recsys import models, storage, updating
 from gan_recsys.configuration import model_config
 from gan_recsys.recommender import Recommender
 from gan_recsys.run import Run, titles_by_code
@@ -41,6 +41,7 @@ def fit(
     preset: str = "custom",
     settings: Mapping[str, Any] | None = None,
     workdir: str | Path | None = None,
+    init_from: str | Path | Recommender | None = None,
 ) -> Recommender:
     """Trains a model on every row that is not a test row.
 
@@ -54,13 +55,14 @@ def fit(
         preset: A named data set, "demo", or "custom" for your own data.
         settings: Changes to the preset, such as {"train.epochs": 50, "seed": 1}.
         workdir: A folder to log, checkpoint and save in, and to resume from. By default nothing is written.
+        init_from: An earlier run or its folder, to start from on data that has grown. It is left as it is.
     """
     config = model if isinstance(model, Config) else model_config(model, preset, settings)
     if ratings is not None:
         config = replace(config, data=replace(config.data, ratings=""))
     dataset = load_dataset(config.data, social=models.is_social(config), ratings=ratings, trust=trust, test=test)
     folder, sources = None if workdir is None else Path(workdir), (ratings, trust, test, titles)
-    return fit_dataset(config, dataset, folder, load_titles(config.data, titles), sources=sources)
+    return fit_dataset(config, dataset, folder, load_titles(config.data, titles), sources=sources, init_from=init_from)
 
 
 def fit_dataset(
@@ -71,15 +73,20 @@ def fit_dataset(
     *,
     subfolder: bool = False,
     sources: Sequence[object] = (),
+    init_from: str | Path | Recommender | None = None,
 ) -> Recommender:
     """Trains on a data set that is already split.
 
     With `subfolder`, the run takes a folder of its own inside `folder`. `sources` stood in for the config's files.
     """
     check_not_tuned_on_test(config, dataset)
+    first = None if init_from is None else _earlier_run(init_from, config, None if subfolder else folder)
+    update = first and updating.as_update(config, dataset, first)
+    config, dataset = update or (config, dataset)
+    digest = dataset.digest() + (first.manifest["data"][:64] if first and update else "")
     users, items = Vocabulary(dataset.users), Vocabulary(dataset.items)
     titles, (resolved, model) = titles_by_code(titles, items), models.resolve(config, dataset)
-    manifest = new_manifest(config.as_json(), resolved.train.epochs, dataset.digest(), models.digest(config))
+    manifest = new_manifest(config.as_json(), resolved.train.epochs, digest, models.digest(config))
     if folder and subfolder:
         folder = default_folder(manifest, folder)
     writes_to = folder if hosts.is_first_host() else None
@@ -90,9 +97,12 @@ def fit_dataset(
             storage.promote_next_model(writes_to)
         hosts.wait_for_hosts()
         training = Training(model, dataset, resolved.train, config.seed, folder)
+        if first and update:
+            training.extend(first.scorer, updating.progress_after(first))
         if not training.resume() and folder and (earlier := _finished_run(folder, config)):
             if earlier.progress.stopped_early or earlier.manifest["epochs"] == manifest["epochs"]:
-                _log.info("This run has stopped early." if earlier.progress.stopped_early else "This run has finished.")
+                is_early = earlier.progress.stopped_early and not update
+                _log.info("This run has stopped early." if is_early else "This run has finished.")
                 return Recommender(earlier, folder)
             training.extend(earlier.scorer, earlier.progress)
         hosts.wait_for_hosts()
@@ -113,6 +123,7 @@ def fit_dataset(
             "cutoffs": list(CUTOFFS),
             "best_epoch": progress.best_epoch,
             "epochs": progress.epoch,
+            "is_update": bool(update),
         }
         metrics["fit_seconds"] = seconds
         files = [str(path) for path in files_read(config.data, *sources)]
@@ -132,6 +143,14 @@ def check_not_tuned_on_test(config: Config, dataset: Dataset) -> None:
             "Tune again with the data settings that you test with, or let compare do it with --trials. "
             'For data that shares no row with the tuning, set tuned_on="".'
         )
+
+
+def _earlier_run(init_from: str | Path | Recommender, config: Config, folder: Path | None) -> Run:
+    if isinstance(init_from, Recommender):
+        return init_from.run
+    if folder and folder.resolve() == Path(init_from).resolve():
+        raise InputError(f"The run in {folder} is the one to start from. Choose a new folder for the update.")
+    return storage.read_run(Path(init_from), config.module)
 
 
 def _finished_run(folder: Path, config: Config) -> Run | None:

@@ -17,6 +17,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     flags = command.parser(__doc__)
     flags.add_argument("--config", required=True, metavar="FILE:PRESET", help="such as configs/fmgan.py:demo")
     flags.add_argument("--workdir", type=Path, help="the run folder; by default, one under runs/ named for the run")
+    flags.add_argument(
+        "--init_from", type=Path, metavar="RUN", help="an earlier run to start from, on data that has grown"
+    )
     flags.add_argument("--show_config", action="store_true", help="print every setting and exit")
     flags.add_argument("--coordinator", metavar="HOST:PORT", help="for several hosts: where process 0 listens")
     flags.add_argument("--processes", type=int, default=1, help="for several hosts: how many processes take part")
@@ -40,7 +43,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     if args.coordinator:
         hosts.join_hosts(args.coordinator, args.processes, args.process_id)
     dataset, titles = load_dataset(config.data, social=models.is_social(config)), load_titles(config.data)
-    recommender = fit_dataset(config, dataset, args.workdir or Path("runs"), titles, subfolder=not args.workdir)
+    recommender = fit_dataset(
+        config, dataset, args.workdir or Path("runs"), titles, subfolder=not args.workdir, init_from=args.init_from
+    )
     if hosts.is_first_host():
         print(f"\n{recommender}\n{summary(recommender.metrics)}")
         own = "" if config.model_name in models.MODELS else f" --model={config.module.__file__}"

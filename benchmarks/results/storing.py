@@ -10,9 +10,11 @@ import pandas as pd
 
 from benchmarks.results.measuring import path_of
 from benchmarks.results.plan import TABLES, Table
-from common.evaluation.statistics import paired_p_values
+from common.evaluation.statistics import SIGNIFICANT, paired_p_values
 
 STORED = Path(__file__).parent / "stored"
+# A row with `carried_from` was copied from the docs of that commit. Measuring it again replaces it.
+_SPARSE = ["against", "lead", "is_clear", "carried_from"]
 
 
 @cache
@@ -20,7 +22,9 @@ def read(name: str) -> pd.DataFrame:
     """Indexed by data set and row."""
     path = STORED / f"{name}.csv"
     rows = pd.read_csv(path) if path.exists() else pd.DataFrame(columns=["set", "row", "variant"])
-    return rows.fillna({"variant": ""}).set_index(["set", "row"])
+    return (
+        rows.reindex(columns=rows.columns.union(_SPARSE, sort=False)).fillna({"variant": ""}).set_index(["set", "row"])
+    )
 
 
 def store(name: str, folder: Path) -> None:
@@ -48,4 +52,9 @@ def _test(table: Table, row: str, by_user: dict[str, np.ndarray]) -> dict[str, A
     if against == row:
         return {}
     p_value = paired_p_values({name: by_user[name] for name in (row, against)}, against)[row]
-    return {"against": against, "lead": by_user[row].mean() / by_user[against].mean() - 1, "p": p_value}
+    return {
+        "against": against,
+        "lead": by_user[row].mean() / by_user[against].mean() - 1,
+        "p": p_value,
+        "is_clear": p_value < SIGNIFICANT,
+    }

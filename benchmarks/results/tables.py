@@ -1,5 +1,6 @@
 """Stored results as Markdown. The templates call these functions, so that no figure is typed."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -8,7 +9,6 @@ import pandas as pd
 
 from benchmarks.results.plan import TABLES
 from benchmarks.results.storing import read
-from common.evaluation.statistics import SIGNIFICANT
 
 _NOT_RUN = "not run"
 _ALONE = ":model.correction=False"  # which a label spells out
@@ -18,7 +18,10 @@ def figure(table: str, data_set: str, row: str, *names: str) -> str:
     stored = read(table)
     if (data_set, row) not in stored.index:
         return _NOT_RUN
-    return " / ".join(_number(stored.loc[(data_set, row), name]) for name in names)
+    own = stored.loc[data_set, row]
+    texts = [_NOT_RUN if pd.isna(own.get(name)) else _number(own[name]) for name in names]
+    # A copied figure may have had a digit less.
+    return " / ".join(texts if pd.isna(own["carried_from"]) else [re.sub(r"(\.0\d\d)0", r"\1", text) for text in texts])
 
 
 def published(table: str, data_set: str, row: str, *names: str) -> str:
@@ -31,7 +34,7 @@ def standing(table: str, data_set: str, row: str) -> str:
     stored = read(table)
     if (data_set, row) not in stored.index or pd.isna(against := (own := stored.loc[data_set, row]).get("against")):
         return ""
-    relation = "level with" if own["p"] >= SIGNIFICANT else "ahead of" if own["lead"] > 0 else "behind"
+    relation = "level with" if not own["is_clear"] else "ahead of" if own["lead"] > 0 else "behind"
     return f"{relation} `{against}`, {_percent(own['lead'])}"
 
 
@@ -57,7 +60,9 @@ def by_model(table: str, names: Sequence[str], rows: Sequence[str] = (), also: d
         lines.append([row, *(published(table, s, row, *names) for s in sets)])
     if not plan.is_ablation and plan.figure in names:
         lines.append([f"`{rows[0]}` against the best rival", *(standing(table, s, rows[0]) for s in sets)])
-    text = _markdown([_heading(names), *(f"`{name}`" for name in sets)], [line for line in lines if any(line[1:])])
+    text = _markdown(
+        [_heading(names), *(_set_name(table, name) for name in sets)], [line for line in lines if any(line[1:])]
+    )
     return f"{text}\n\n{note}" if missing else text
 
 
@@ -65,7 +70,10 @@ def by_set(table: str, sets: Sequence[str], columns: dict[str, tuple[str, str]])
     """A line for each data set. `columns` gives each heading's row and figure."""
     cells = {(cell.set, cell.row) for cell in TABLES[table].cells}
     lines = [
-        [f"`{s}`", *(_with_lead(table, s, row, name) if (s, row) in cells else "" for row, name in columns.values())]
+        [
+            _set_name(table, s),
+            *(_with_lead(table, s, row, name) if (s, row) in cells else "" for row, name in columns.values()),
+        ]
         for s in sets
     ]
     return _markdown(["", *columns], lines)
@@ -82,7 +90,7 @@ def _cell(table: str, data_set: str, row: str, names: Sequence[str]) -> str:
     if text != _NOT_RUN:
         own = stored.loc[data_set, row]
         if plan.is_ablation:
-            text += f", {_percent(own['lead'])}" if own.get("p", 1) < SIGNIFICANT else ""
+            text += f", {_percent(own['lead'])}" if pd.notna(own["against"]) and own["is_clear"] else ""
         elif plan.figure in names and own[plan.figure] == stored.loc[data_set, plan.figure].max():
             text = f"**{text}**"
         text += "".join(f", {part}" for part in _parts(own["variant"]) if part not in _shared_labels(table, row))
@@ -94,9 +102,14 @@ def _with_lead(table: str, data_set: str, row: str, name: str) -> str:
     if text == _NOT_RUN or name != TABLES[table].figure:
         return text
     own = stored.loc[data_set, row]
-    if not row.startswith(("fmgan", "mbsgan")) or pd.isna(own.get("p")):
+    if not row.startswith(("fmgan", "mbsgan")) or pd.isna(own["against"]):
         return ", ".join([text, *(part for part in _parts(own["variant"]) if part != "our recipe")])
-    return f"{text}, {_percent(own['lead'])}" if own["p"] < SIGNIFICANT else f"{text}, level ({_percent(own['lead'])})"
+    return f"{text}, {_percent(own['lead'])}" if own["is_clear"] else f"{text}, level ({_percent(own['lead'])})"
+
+
+def _set_name(table: str, data_set: str) -> str:
+    is_carried = data_set in read(table).dropna(subset="carried_from").index.unique("set")
+    return f"`{data_set}` †" if is_carried else f"`{data_set}`"
 
 
 def _label(table: str, row: str) -> str:

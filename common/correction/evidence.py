@@ -30,8 +30,20 @@ _PRIOR_USERS = 5  # who never came back, so that one user cannot give an item th
 _MOST_PASSED_ON = 256  # of a friend's items
 
 
+def sources(data: TrainingData) -> set[str]:
+    """The kinds of evidence that only some data has. A fitted discriminator needs the same ones."""
+    has = {
+        "far": data.shape.users <= _FEW_USERS < data.shape.items,
+        "order": data.is_ordered,
+        "trend": data.is_ordered and data.has_times,
+        "repeats": data.is_ordered and data.repeats,
+        "friends": data.trust.nnz,
+    }
+    return {name for name in has if has[name]}
+
+
 def evidence_tables(data: TrainingData, direct: DirectLinks) -> Tables:
-    positives = data.positives
+    positives, has = data.positives, sources(data)
     degree = positives.sum(0)
     together = item_graph.held_together(positives, LINKS)
     tables: Tables = {
@@ -40,21 +52,21 @@ def evidence_tables(data: TrainingData, direct: DirectLinks) -> Tables:
         "direct": Rows.of(_direct_links(data, direct)),
         "spectrum": item_graph.spectrum(positives, _BANDS[-1], data.seed) * item_graph.inverse_root(degree)[:, None],
     }
-    if data.shape.users <= _FEW_USERS < data.shape.items:
+    if "far" in has:
         tables["far"] = Rows.of(_far_links(data))
-    if data.is_ordered:
+    if "order" in has:
         after = item_graph.followed_by(data.in_order, _SOON)
         pairs = {"next": item_graph.followed_by(data.in_order, _SOON[:1]), "after": after, "before": after.T.tocsr()}
         tables |= {name: Rows.of(item_graph.strongest(matrix, LINKS)) for name, matrix in pairs.items()}
-    if data.is_ordered and data.has_times:
+    if "trend" in has:
         log_counts, row = trend.when_asked(data, _HALF_LIVES)
         tables |= {"trend": np.expm1(log_counts), "trend_row": row}
-    if data.is_ordered and data.repeats:
+    if "repeats" in has:
         events = data.positive_events
         _, first, counts = np.unique(pair_keys(events.user, events.item), return_index=True, return_counts=True)
         tables["repeat_rate"] = np.bincount(events.item[first], counts > 1, len(degree)) / (degree + _PRIOR_USERS)
         tables["own_half_lives"] = _OWN_HALF_LIVES * (np.ptp(np.asarray(events.time)) or 1)
-    if data.trust.nnz:
+    if "friends" in has:
         weighted = item_graph.scaled(positives, item_graph.inverse_root(positives.sum(1)), np.ones_like(degree))
         passed_on = item_graph.strongest(weighted, _MOST_PASSED_ON)
         tables |= {"friends": Rows.of(data.trust.maximum(data.trust.T)), "passed_on": Rows.of(passed_on)}

@@ -29,7 +29,8 @@ def summary(metrics: dict[str, Any]) -> str:
     lines = [f"\n{name} on {data}"]
     reports: dict[str, Any] = {part: metrics[part] for part in ("validation", "test") if part in metrics}
     if not reports:
-        return "\n".join([*lines, "No rows were held out, so there are no figures."])
+        reason = "An update has no search" if protocol.get("is_update") else "No rows were held out"
+        return "\n".join([*lines, f"{reason}, so there are no figures."])
     columns: dict[tuple[str, str], Any] = {}
     for part, report in reports.items():
         heading = f"{part}, {report['users']:,} users"

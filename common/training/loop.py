@@ -38,6 +38,7 @@ from common.training.step import params_of
 
 VALIDATION, _VALIDATION_RMSE = "validation/ndcg@20", "validation/rmse"
 _AVERAGE_RAMP = 4  # after n epochs the average keeps at most n / (n + this), so the random start does not linger
+_RAREST = 100
 
 _log = logging.getLogger(__name__)
 
@@ -92,9 +93,9 @@ class Training:
         return True
 
     def extend(self, scorer: Scorer, progress: Progress) -> None:
-        """Takes up a finished run. Its optimiser state is gone, so that starts afresh."""
+        """Takes up a finished run, whose data may have grown since. Its optimiser state is gone, and starts afresh."""
         self._take_up({"best": scorer.params, "discriminator": scorer.correction.get("discriminator", {})}, progress)
-        _log.info("Going on from the finished model of epoch %d, on all rows.", progress.epoch)
+        _log.info("Going on from a finished model, on all rows.")
 
     def search(self, watch: Callable[[int, float], None] = lambda epoch, ndcg: None) -> dict[str, Any]:
         """Finds the best epoch and returns its validation report. `watch` hears of each validation and may raise."""
@@ -179,7 +180,8 @@ class Training:
                 self._states = serialization.from_state_dict(self._states, saved["states"])
                 self._average, self._best = devices.to_device((saved["average"], saved["best"]))
             else:
-                self._restart_from(devices.to_device(saved.get("best", params_of(self._states))))
+                start = params_of(self._states)
+                self._restart_from(devices.to_device(jax.tree.map(_resized, saved["best"], start) if saved else start))
         return tables
 
     def _restart_from(self, params: Params) -> None:
@@ -233,6 +235,13 @@ def _moving_average(average: Params, params: Params, keep: float) -> tuple[Any, 
     """The next average, and whether all of it is finite."""
     updated = optax.incremental_update(params, average, 1 - keep)
     return updated, jnp.isfinite(sum(leaf.sum() for leaf in jax.tree.leaves(updated)))
+
+
+def _resized(weights: jax.Array, like: jax.Array) -> np.ndarray:
+    """New users and items start as the mean of the last ones, which among items are the rarest."""
+    kept = np.asarray(weights)[tuple(map(slice, like.shape))]
+    growth = [(0, wanted - size) for wanted, size in zip(like.shape, kept.shape, strict=True)]
+    return kept if kept.shape == like.shape else np.pad(kept, growth, "mean", stat_length=_RAREST)
 
 
 def _choose(scorer: Scorer, choice: float) -> Scorer:

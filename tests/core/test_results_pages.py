@@ -25,7 +25,7 @@ def test_a_table_has_valid_cells_and_one_budget(name):
     for cell in cells:
         _config_of(cell.entry, SETS[cell.set].preset, {**SETS[cell.set].overrides, **cell.data})
     planned, stored = {(cell.set, cell.row): cell.trials for cell in TABLES[name].cells}, storing.read(name)
-    assert all(planned[key] == row["trials"] for key, row in stored.iterrows())
+    assert all(planned[key] == row["trials"] for key, row in stored[stored["carried_from"].isna()].iterrows())
     assert name == "defaults" or len({(cell.set, cell.trials) for cell in cells}) == len({cell.set for cell in cells})
 
 
