@@ -40,7 +40,7 @@ def test_overrides_take_the_type_of_the_setting():
 
 def test_a_config_is_found_from_any_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert load_config("configs/fmgan.py:ml1m_paper").data.min_rating == 3
+    assert load_config("configs/fmgan.py:ml1m_paper").model.hidden == 4418
 
 
 def test_a_folder_on_the_way_may_have_py_in_its_name(tmp_path):

@@ -23,6 +23,7 @@ TRAIN = (
     "--config.model.hidden=16",
     "--config.train.batch_size=30",  # which four devices cannot share evenly
     "--config.train.epochs=12",
+    "--config.train.validate_every=1",  # so that each epoch has a line to wait for
     "--config.train.checkpoint_seconds=0",
 )
 

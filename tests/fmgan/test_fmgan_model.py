@@ -51,7 +51,9 @@ def one_pass(settings):
         scores = scoring.score(scoring.freeze(params, tables), Query(USER, tables["history"], tables["history"]))
         return generated, gradients, scores
 
-    generated, gradients, scores = jax.device_get(run(jax.random.key(0), {"history": HISTORY}))
+    generated, gradients, scores = jax.device_get(
+        run(jax.random.key(0), {"history": HISTORY, "id_order": np.arange(ITEMS)})
+    )
     assert all(np.isfinite(leaf).all() and leaf.dtype == np.float32 for leaf in jax.tree.leaves((gradients, scores)))
     assert all(leaf.any() for leaf in jax.tree.leaves(gradients["generator"]))
     return generated, gradients, scores
@@ -123,7 +125,7 @@ def test_the_papers_recipe_learns():
     assert np.mean(planted.community(lists["user"]) == planted.community(lists["item"])) > 0.5  # chance is 0.1
 
 
-def test_a_paper_preset_has_table_2_and_the_rating_threshold():
+def test_a_paper_preset_has_table_2():
     config = get_config("ml1m_paper")
     assert (config.model.hidden, config.model.learning_rate, config.train.batch_size) == (4418, 3e-4, 128)
-    assert (config.data.name, config.data.min_rating, config.model.reconstruction_weight) == ("ml1m", 3, 0.3)
+    assert (config.data.name, config.model.reconstruction_weight) == ("ml1m", 0.3)
