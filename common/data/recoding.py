@@ -33,8 +33,12 @@ def with_earlier_codes(dataset: Dataset, users: Vocabulary, items: Vocabulary) -
         events=events.select(order),
         validates=dataset.validates[order],
         newcomers=replace(dataset.newcomers, item=of_items(dataset.newcomers.item)).sorted(),
-        **{name: of_pairs(getattr(dataset, name)) for name in ("known", "train", "validation", "test")},
-        **{name: getattr(dataset, name)[by_user][:, by_user].sorted_indices() for name in ("trust", "test_links")},
+        known=of_pairs(dataset.known),
+        train=of_pairs(dataset.train),
+        validation=of_pairs(dataset.validation),
+        test=of_pairs(dataset.test),
+        trust=dataset.trust[by_user][:, by_user].sorted_indices(),
+        test_links=dataset.test_links[by_user][:, by_user].sorted_indices(),
     )
 
 
