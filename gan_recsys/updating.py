@@ -18,7 +18,7 @@ from gan_recsys.run import Run
 _FINAL_SHARE = 0.15  # of the epochs that the first run's search chose
 _MOST_GROWTH = 1.25  # of the events, or of any size of the model
 # Models give their best weights to the first codes, which must still hold nearly what the most popular items do.
-_HEAD, _LEAST_HELD = 1024, 0.9
+_HEAD, _LEAST_HELD = 1024, 0.98
 
 _log = logging.getLogger(__name__)
 

@@ -70,6 +70,12 @@ def shared_users(links: sparse.csr_array, count: int, columns: np.ndarray | None
     return sparse.vstack([strongest(block @ targets, count) for block in row_blocks(links.T.tocsr())], format="csr")
 
 
+def two_steps(links: sparse.csr_array, count: int) -> sparse.csr_array:
+    """[items, items]: each item's `count` strongest paths of two of these links, by way of a third item."""
+    links = links - sparse.diags_array(links.diagonal())
+    return sparse.vstack([strongest(block @ links, count) for block in row_blocks(links)], format="csr")
+
+
 def followed_by(in_order: Events, weights: np.ndarray) -> sparse.csr_array:
     """[items, items]: how often the column followed the row, weighted by lag, over the roots of their counts."""
     items = in_order.shape[1]

@@ -60,3 +60,11 @@ def test_gfcf_follows_its_formula():
     vectors = np.linalg.eigh(graph)[1][:, -3:]
     scores = blocks @ (graph + 0.3 * vectors @ vectors.T / root[:, None] * root)
     assert lists["score"].to_numpy() == pytest.approx(scores[lists["user"], lists["item"]], abs=0.03)
+
+
+def test_two_steps_go_by_way_of_a_third_item():
+    links = np.random.default_rng(0).random((9, 9)).astype(np.float32)
+    between = links * (1 - np.eye(9))
+    kept = item_graph.two_steps(sparse.csr_array(links), 4).toarray()
+    np.testing.assert_allclose(np.sort(kept)[:, -4:], np.sort(between @ between)[:, -4:], rtol=1e-5)
+    assert (np.count_nonzero(kept, axis=1) == 4).all()
