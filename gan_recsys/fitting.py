@@ -1,5 +1,6 @@
 """From data and a config to a trained, evaluated and stored model."""
 
+import hashlib
 import logging
 import time
 from collections.abc import Mapping, Sequence
@@ -83,7 +84,9 @@ def fit_dataset(
     first = None if init_from is None else _earlier_run(init_from, config, None if subfolder else folder)
     update = first and updating.as_update(config, dataset, first)
     config, dataset = update or (config, dataset)
-    digest = dataset.digest() + (first.manifest["data"][:64] if first and update else "")
+    digest = dataset.digest()
+    if first and update:  # another start is another run
+        digest = hashlib.sha256(f"{digest}{first.manifest}".encode()).hexdigest()
     users, items = Vocabulary(dataset.users), Vocabulary(dataset.items)
     titles, (resolved, model) = titles_by_code(titles, items), models.resolve(config, dataset)
     manifest = new_manifest(config.as_json(), resolved.train.epochs, digest, models.digest(config))

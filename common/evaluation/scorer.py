@@ -19,7 +19,7 @@ from common.model.records import Params, Query, Scoring, Tables, tables_alone
 from common.model.rows import Rows
 from common.model.tables import everyone, history_rows, sequence_rows
 
-_UNIT_USERS, _UNIT_PLACES = 256, 20
+_UNIT_USERS, _UNIT_PLACES = 256, 20  # one batch of the shortest lists, which costs no further compiling
 
 
 @lru_cache(maxsize=4)

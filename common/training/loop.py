@@ -38,7 +38,7 @@ from common.training.step import params_of
 
 VALIDATION, _VALIDATION_RMSE = "validation/ndcg@20", "validation/rmse"
 _AVERAGE_RAMP = 4  # after n epochs the average keeps at most n / (n + this), so the random start does not linger
-_RAREST = 100
+_RAREST = 100  # of the earlier items, enough for their mean to say nothing of any one
 
 _log = logging.getLogger(__name__)
 
