@@ -7,7 +7,15 @@ import jinja2
 from benchmarks.results import plan, tables
 from benchmarks.timing import ROOT
 
-_FUNCTIONS = (tables.figure, tables.published, tables.standing, tables.by_model, tables.by_set, tables.sweep)
+_FUNCTIONS = (
+    tables.figure,
+    tables.published,
+    tables.standing,
+    tables.by_model,
+    tables.by_set,
+    tables.sweep,
+    tables.is_measured,
+)
 _BEFORE, _AFTER = "## Accuracy\n\n", "\n## Speed"  # the README's part that is written here
 
 

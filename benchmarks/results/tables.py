@@ -79,6 +79,10 @@ def by_set(table: str, sets: Sequence[str], columns: dict[str, tuple[str, str]])
     return _markdown(["", *columns], lines)
 
 
+def is_measured(table: str) -> bool:
+    return not read(table).empty
+
+
 def sweep(table: str, data_set: str, prefix: str, name: str) -> str:
     """The range of a figure over the rows that start with `prefix`."""
     values = [own[name] for (s, row), own in read(table).iterrows() if s == data_set and row.startswith(prefix)]
@@ -91,10 +95,16 @@ def _cell(table: str, data_set: str, row: str, names: Sequence[str]) -> str:
         own = stored.loc[data_set, row]
         if plan.is_ablation:
             text += f", {_percent(own['lead'])}" if pd.notna(own["against"]) and own["is_clear"] else ""
-        elif plan.figure in names and own[plan.figure] == stored.loc[data_set, plan.figure].max():
+        elif plan.figure in names and own[plan.figure] == _best(table, data_set):
             text = f"**{text}**"
         text += "".join(f", {part}" for part in _parts(own["variant"]) if part not in _shared_labels(table, row))
     return f"{text} [{theirs}]" if (theirs := published(table, data_set, row, *names)) else text
+
+
+def _best(table: str, data_set: str) -> float | None:
+    """None until the table's first row has been measured, as the best of the others would mislead."""
+    figures = read(table).loc[data_set, TABLES[table].figure]
+    return figures.max() if TABLES[table].cells[0].row in figures.index else None
 
 
 def _with_lead(table: str, data_set: str, row: str, name: str) -> str:
