@@ -51,7 +51,7 @@ def test_a_model_trained_on_the_files_gets_the_figures_of_its_own_run(flags, tmp
     figures = ["ndcg@7", "hit_rate@2", "recall@5", "coverage@5"]
     for form in (lists, lists.drop(columns="rank"), pd.concat([lists, seen_first, lists])):
         table = judged(form, tmp_path / "lists.csv", cutoffs=[2, 7])
-        np.testing.assert_allclose(table.loc["lists", figures], table.loc["ease", figures], atol=2e-3)
+        np.testing.assert_allclose(*table.loc[["lists", "ease"], figures].to_numpy(float), atol=2e-3)
 
 
 def test_perfect_lists_are_bold_and_marked_but_no_winner_on_validation_rows(flags, tmp_path, capsys):
