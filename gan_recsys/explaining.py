@@ -1,5 +1,6 @@
 """Why an item is recommended: how far its score falls without each item of the history."""
 
+import jax.numpy as jnp
 import numpy as np
 
 from common.data.events import Events
@@ -22,6 +23,6 @@ def _scores_without(run: Run, events: Events, user: int, item: int, left_out: np
     """Each is the score of a list that allows only `item`, so it has the correction in it."""
     copies = events.of_users(np.zeros(len(left_out), np.int32))
     audience = audience_of(run, copies.select(copies.item != left_out[copies.user]), np.full(len(left_out), user))
-    audience = audience._replace(barred=audience.barred._replace(length=0 * audience.barred.length))
+    audience = audience._replace(barred=audience.barred.emptied(jnp.array(True)))
     only_item = np.where(np.arange(len(run.items)) == item, 0, -np.inf).astype(np.float32)
     return run.scorer.top(np.arange(len(left_out)), 1, audience, only_item).scores[:, 0]

@@ -2,7 +2,6 @@
 
 import csv
 import unicodedata
-from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -35,12 +34,9 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
             table.assign(**texts).to_csv(partial, sep=_SEPARATORS[path.suffix.lower()], index=False, quoting=quoting)
 
 
-def write_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
-    """Writes tables by file name into a new or empty folder."""
+def check_empty(folder: Path) -> None:
     if folder.is_file() or any(folder.glob("*")):
         raise InputError(f"{folder} is not empty. Choose a new or empty folder.")
-    for name, table in tables.items():
-        write_table(table, folder / name)
 
 
 def as_text(table: pd.DataFrame) -> str:

@@ -26,7 +26,7 @@ from gan_recsys import models, storage
 from gan_recsys.audience import describe, events_of, is_informative, of_plain_lists
 from gan_recsys.explaining import effects
 from gan_recsys.exporting import Exported, export
-from gan_recsys.output import write_tables
+from gan_recsys.output import check_empty, write_table
 from gan_recsys.run import Run, titles_by_code
 from gan_recsys.selection import Ids, as_table, check_length, find, item_offset, listed, report_unknown, spelt_as_known
 
@@ -168,11 +168,14 @@ class Recommender:
 
     def export_vectors(self, folder: str | Path | None = None) -> Exported:
         """Every user's and item's vector, which a new or empty `folder` gets as users.parquet and items.parquet."""
+        if folder is None:
+            return export(self.run)
+        if inside := storage.holds(Path(folder).resolve() / "users.parquet"):
+            raise InputError(f"{folder} lies in {inside}, which holds a stored model. Choose another folder.")
+        check_empty(Path(folder))
         exported = export(self.run)
-        if folder is not None:
-            if inside := storage.holds(Path(folder).resolve() / "users.parquet"):
-                raise InputError(f"{folder} lies in {inside}, which holds a stored model. Choose another folder.")
-            write_tables({"users.parquet": exported.users, "items.parquet": exported.items}, Path(folder))
+        write_table(exported.users, Path(folder) / "users.parquet")
+        write_table(exported.items, Path(folder) / "items.parquet")
         return exported
 
     def suggest_friends(self, users: Ids | None = None, top_n: int = 10) -> pd.DataFrame:

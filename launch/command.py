@@ -111,13 +111,14 @@ def open_run(args: argparse.Namespace) -> "Recommender":
     return recommender
 
 
-def deliver(table: "pd.DataFrame", output: Path | None) -> None:
+def deliver(table: "pd.DataFrame", output: Path | None, with_titles: bool = False) -> None:
+    """Titles show on the terminal. A file keeps to its fixed columns unless they are asked for."""
     from gan_recsys.output import as_text, write_table
 
     if output is None:
         print(as_text(table))
     else:
-        write_table(table, output)
+        write_table(table if with_titles else table.drop(columns="title", errors="ignore"), output)
         print(f"Wrote {len(table):,} rows to {output}.")
 
 

@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     recommender = command.open_run(args)
     user = command.new_visitor(recommender) if args.user is None else args.user
     reasons = recommender.explain(user, args.item, args.top_n, history={user: args.visit} if args.visit else None)
-    command.deliver(reasons.drop(columns="title", errors="ignore") if args.output else reasons, args.output)
+    command.deliver(reasons, args.output)
 
 
 if __name__ == "__main__":

@@ -49,10 +49,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         unknown=args.unknown,
         titles=args.titles,
     )
-    # A file keeps to the four fixed columns unless titles are asked for.
-    command.deliver(
-        lists.drop(columns="title", errors="ignore") if args.output and not args.titles else lists, args.output
-    )
+    command.deliver(lists, args.output, with_titles=bool(args.titles))
 
 
 if __name__ == "__main__":

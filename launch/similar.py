@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = flags.parse_args(argv)
 
     table = command.open_run(args).similar_items(args.items, args.top_n, allow=args.allow, deny=args.deny)
-    command.deliver(table.drop(columns="title", errors="ignore") if args.output else table, args.output)
+    command.deliver(table, args.output)
 
 
 if __name__ == "__main__":

@@ -12,18 +12,20 @@ from common.data.interactions import Interactions
 from common.data.loading import has_trust, load_dataset
 from common.errors import InputError
 from gan_recsys.configuration import model_config
-from gan_recsys.output import write_tables
+from gan_recsys.output import check_empty, write_table
 
 
 def write_split(preset: str, overrides: Mapping[str, Any], folder: Path, form: str) -> dict[Path, int]:
     """Returns each file's number of rows."""
+    check_empty(folder)
     data = model_config("itempop", preset, overrides).data
     dataset = load_dataset(data, social=has_trust(data))
     if not len(dataset.test):
         raise InputError("This split has no test rows. Set data.test_fraction or data.test.")
-    tables = {f"{name}.{form}": table for name, table in _tables(dataset).items() if len(table)}
-    write_tables(tables, folder)
-    return {folder / name: len(table) for name, table in tables.items()}
+    tables = {folder / f"{name}.{form}": table for name, table in _tables(dataset).items() if len(table)}
+    for path, table in tables.items():
+        write_table(table, path)
+    return {path: len(table) for path, table in tables.items()}
 
 
 def _tables(dataset: Dataset) -> dict[str, pd.DataFrame]:
